@@ -127,6 +127,12 @@ decltype(auto) without_loss(const Problem& problem) {
   }
 }
 
+template <Object Problem>
+using LossOf = decltype(loss_of(std::declval<const Problem&>()));
+
+template <Object Problem>
+using WithoutLoss = decltype(without_loss(std::declval<const Problem&>()));
+
 /// The z of a residual whose square is given.
 template <Loss Kind, Lanewise Number>
 Number loss_argument(const Kind& loss, Number square) {

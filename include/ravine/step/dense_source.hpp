@@ -51,7 +51,7 @@ class DenseSource {
     reweight(loss_, held_.r, held_.pulls);
     in_float_ = products == Products::single;
     sum_rows(
-        RowTasks(residual_count(), x.size(), context.threads), context.workspace,
+        RowTasks(residual_count(), gram_flops(x.size()), context.threads), context.workspace,
         [&](Index first, Index count, int /*worker*/, RowSums<Scalar>& sums) {
           sums.add(panel(held_.jacobian).middle_rows(first, count),
                    panel(held_.pulls).middle_rows(first, count), products);
@@ -83,8 +83,8 @@ class DenseSource {
     Matrix<Scalar> jacobian, block;
   };
 
-  decltype(without_loss(std::declval<const Problem&>())) problem_;
-  decltype(loss_of(std::declval<const Problem&>())) loss_;
+  WithoutLoss<Problem> problem_;
+  LossOf<Problem> loss_;
   BoundsView<Scalar> bounds_;
   Held& held_;
   mutable bool in_float_ = false;

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <ravine/core/triangle.hpp>
-#include <ravine/problem/least_squares.hpp>
 #include <ravine/problem/losses.hpp>
+#include <ravine/problem/row_blocks.hpp>
 #include <ravine/step/linear_system.hpp>
 #include <ravine/step/row_sums.hpp>
 
@@ -20,10 +20,10 @@ class RowBlockSource {
   RowBlockSource(const Problem& problem, const SystemSettings& settings)
       : problem_(without_loss(problem)),
         loss_(loss_of(problem)),
-        tasks_(residual_count(), settings.parameters,
+        tasks_(residual_count(), gram_flops(settings.parameters),
                ThreadSafe<Problem> ? settings.context.threads : 1),
-        blocks_(settings.context.workspace.get<std::vector<Block>>()) {
-    blocks_.resize(2 * static_cast<std::size_t>(tasks_.workers));
+        workers_(settings.context.workspace.get<std::vector<Worker>>()) {
+    workers_.resize(tasks_.workers);
   }
 
   [[nodiscard]] Index residual_count() const { return problem_.residual_count(); }
@@ -35,11 +35,11 @@ class RowBlockSource {
         [&](Index task, int worker) {
           Scalar part = 0;
           tasks_.for_each_block(task, [&](Index first, Index count) {
-            part += cost_under(loss_, residuals(x, first, count, worker));
+            part += cost_under(loss_, workers_[worker].residuals(problem_, x, first, count));
           });
-          block(0, worker).cost = part;
+          workers_[worker].cost = part;
         },
-        [&](Index /*task*/, int worker) { sum += block(0, worker).cost; });
+        [&](Index /*task*/, int worker) { sum += workers_[worker].cost; });
     return sum;
   }
 
@@ -48,70 +48,47 @@ class RowBlockSource {
     sum_rows(
         tasks_, context.workspace,
         [&](Index first, Index count, int worker, RowSums<Scalar>& sums) {
-          Block& rows = linearize(x, first, count, worker);
-          sums.cost += cost_under(loss_, rows.r);
-          reweight(loss_, rows.r, rows.r);
-          sums.add(panel(rows.jacobian), panel(rows.r));
+          auto& [r, jacobian] = reweighted(x, first, count, worker);
+          sums.cost += cost_under(loss_, r);
+          reweight(loss_, r, r);
+          sums.add(panel(jacobian), panel(r));
         },
         out);
   }
 
   void factor_rows(const X& x, const Context& /*context*/,
                    Matrix<Scalar, size, size>& triangle) const {
-    for (Index task = 0; task < tasks_.count(); ++task) {
-      tasks_.for_each_block(task, [&](Index first, Index count) {
-        absorb_rows(linearize(x, first, count, 0).jacobian, triangle);
-      });
-    }
+    for_each_row_block(0, residual_count(), [&](Index first, Index count) {
+      absorb_rows(reweighted(x, first, count, 0).jacobian, triangle);
+    });
   }
 
   void cross_gradient(const X& x, const X& trial, const Context& /*context*/, X& out) const {
     out.setZero();
-    for (Index task = 0; task < tasks_.count(); ++task) {
-      tasks_.for_each_block(task, [&](Index first, Index count) {
-        const Block& rows = linearize(x, first, count, 0);
-        Vector<Scalar>& trial_r = residuals(trial, first, count, 0);
-        reweight(loss_, rows.r, trial_r);
-        for (Index j = 0; j < out.size(); ++j) {
-          out[j] += rows.jacobian.col(j).dot(trial_r);
-        }
-      });
-    }
+    for_each_row_block(0, residual_count(), [&](Index first, Index count) {
+      const auto& [r, jacobian] = reweighted(x, first, count, 0);
+      Vector<Scalar>& trial_r = workers_[0].residuals(problem_, trial, first, count);
+      reweight(loss_, r, trial_r);
+      inner_tiles<Scalar>(panel(jacobian), panel(trial_r), Update::add, panel(out));
+    });
   }
 
  private:
-  struct Block {
-    Vector<Scalar> r, trial_r;
-    Matrix<Scalar> jacobian;
+  struct Worker : RowBuffers<Scalar> {
     Scalar cost = 0;
   };
 
-  /// The short last block has buffers of its own, so that none is ever resized.
-  Block& block(Index count, int worker) const { return blocks_[2 * worker + (count < row_block)]; }
-
-  Vector<Scalar>& residuals(const X& x, Index first, Index count, int worker) const {
-    Vector<Scalar>& r = block(count, worker).trial_r;
-    r.resize(count);
-    problem_.residual_rows(x, first, r);
-    require_unresized(r, count, 1, "r");
-    return r;
-  }
-
-  Block& linearize(const X& x, Index first, Index count, int worker) const {
-    Block& rows = block(count, worker);
-    rows.r.resize(count);
-    rows.jacobian.setZero(count, x.size());
-    problem_.linearize_rows(x, first, rows.r, rows.jacobian);
-    require_unresized(rows.r, count, 1, "r");
-    require_unresized(rows.jacobian, count, x.size(), "J");
+  /// The plain residuals, and the rows of J under the loss.
+  auto& reweighted(const X& x, Index first, Index count, int worker) const {
+    auto& rows = workers_[worker].linearize(problem_, x, first, count);
     reweight(loss_, rows.r, rows.jacobian);
     return rows;
   }
 
-  decltype(without_loss(std::declval<const Problem&>())) problem_;
-  decltype(loss_of(std::declval<const Problem&>())) loss_;
+  WithoutLoss<Problem> problem_;
+  LossOf<Problem> loss_;
   RowTasks tasks_;
-  std::vector<Block>& blocks_;
+  std::vector<Worker>& workers_;
 };
 
 }  // namespace ravine::detail

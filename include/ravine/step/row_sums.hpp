@@ -5,14 +5,10 @@
 #include <vector>
 
 #include <ravine/core/context.hpp>
-#include <ravine/core/parallel.hpp>
 #include <ravine/core/product.hpp>
-#include <ravine/problem/least_squares.hpp>
+#include <ravine/problem/row_blocks.hpp>
 
 namespace ravine::detail {
-
-/// Rows are handled in blocks of this many, which fit the cache and fix the order of every sum.
-inline constexpr Index row_block = 256;
 
 /// Adds the upper triangle of a'a, and some entries below it, to c.
 template <Real Scalar>
@@ -71,29 +67,8 @@ class RowSums : public NormalEquations<Scalar> {
   Vector<Scalar> norms_;
 };
 
-/// How to share out the rows of a problem with n parameters. Tasks depend on the sizes alone.
-struct RowTasks {
-  RowTasks(Index row_count, Index n, int threads)
-      : rows(row_count), task_rows(row_block * std::clamp<Index>(rows / (8 * row_block), 2, 8)) {
-    const double flops = static_cast<double>(n + 20) * static_cast<double>(n * rows);
-    workers = worker_count(threads, count(), flops);
-  }
-
-  [[nodiscard]] Index count() const { return block_count(rows, task_rows); }
-
-  /// Calls `visit(first, count)` for each block of rows in a task.
-  template <std::invocable<Index, Index> Visit>
-  void for_each_block(Index task, Visit visit) const {
-    const Index end = std::min(rows, (task + 1) * task_rows);
-    for (Index first = task * task_rows; first < end; first += row_block) {
-      visit(first, std::min(row_block, end - first));
-    }
-  }
-
-  Index rows;
-  Index task_rows;
-  int workers;
-};
+/// The work of adding one row of n entries to the normal equations.
+constexpr Index gram_flops(Index n) { return (n + 20) * n; }
 
 /// Sums the normal equations over all rows. `add(first, count, worker, sums)` adds one block.
 template <Real Scalar, int Size, std::invocable<Index, Index, int, RowSums<Scalar>&> Add>
