@@ -14,16 +14,17 @@ class Cholesky {
  public:
   /// Replaces the lower triangle of `a` with L, and leaves the rest alone. False if a pivot is not
   /// positive and finite.
-  [[nodiscard]] bool factor(Panel<Scalar> a, int threads) {
+  [[nodiscard]] bool factor(Panel<Scalar> a, int threads) { return eliminate(a, a.rows, threads); }
+
+  /// Factors the first `columns` columns only, and leaves their Schur complement in the lower
+  /// triangle of the rest.
+  [[nodiscard]] bool eliminate(Panel<Scalar> a, Index columns, int threads) {
     const Index n = a.rows;
-    if (n <= narrow) {
-      return factor_by_columns(a);
-    }
     // The odd columns go first, so that all later work is in whole packs.
     const Index step = n > 2 * wide ? wide : narrow;
-    for (Index k = 0, width = (n - 1) % step + 1; k < n; k += width, width = step) {
+    for (Index k = 0, width = (columns - 1) % step + 1; k < columns; k += width, width = step) {
       const Panel<Scalar> corner = a.block(k, k, width, width);
-      if (!factor(corner, 1)) {
+      if (!(width <= narrow ? factor_by_columns(corner) : factor(corner, 1))) {
         return false;
       }
       const Index rest = n - k - width;
@@ -100,7 +101,9 @@ class Cholesky {
     parallel_for(worker_count(threads, count, flops), count, [&](Index i, int /*worker*/) {
       strips_.take(i, below);
       solve_strip(corner, strips_[i]);
-      below.middle_rows(i * Strips<Scalar>::height, strips_.rows_in(i)).map() = strips_[i].map();
+      const Index rows = strips_.rows_in(i);
+      below.middle_rows(i * Strips<Scalar>::height, rows).map() =
+          strips_[i].middle_rows(0, rows).map();
     });
   }
 
