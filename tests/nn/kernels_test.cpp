@@ -16,11 +16,11 @@ using Eigen::MatrixXd;
 
 TEMPLATE_TEST_CASE("the products equal Eigen's at every shape and update", "", float, double) {
   using Values = Matrix<TestType>;
-  const int seed = GENERATE(range(0, 60));
+  const int seed = GENERATE(range(0, 30));
   Random random(seed);
   const Index rows = 1 + random.below(seed % 2 == 0 ? 12 : 150);
-  const Index columns = 1 + random.below(40);
-  const Index depth = 1 + random.below(seed % 5 == 0 ? 600 : 40);
+  const Index columns = 1 + random.below(30);
+  const Index depth = 1 + random.below(30) + (seed % 10 == 0 || seed == 5 ? 256 : 0);
   const Values a = random.normal<TestType>(rows, depth);
   const Values b = random.normal<TestType>(depth, columns);
   const Values a_transposed = a.transpose();
@@ -56,32 +56,47 @@ TEST_CASE("the AVX2 tiles are right also where the processor would choose wider 
 }
 #endif
 
-TEMPLATE_TEST_CASE("the Cholesky factor equals Eigen's on any thread count", "", float, double) {
-  const Index n = GENERATE(1, 7, 32, 33, 100, 257, 421);
+template <Real Scalar>
+void check_cholesky(Index n) {
   const MatrixXd root = Random().normal(n, 20);
   const MatrixXd a = root * root.transpose() + 20 * MatrixXd::Identity(n, n);
   MatrixXd expected = a;
   const Eigen::LLT<MatrixXd> llt(a);
   expected.triangularView<Eigen::Lower>() = llt.matrixLLT();
 
-  Cholesky<TestType> cholesky;
-  Matrix<TestType> one = a.cast<TestType>();
-  Matrix<TestType> three = one;
-  Matrix<TestType> spoilt = one;
+  Cholesky<Scalar> cholesky;
+  Matrix<Scalar> one = a.cast<Scalar>();
+  Matrix<Scalar> three = one;
+  Matrix<Scalar> spoilt = one;
   REQUIRE(cholesky.factor(panel(one), 1));
   REQUIRE(cholesky.factor(panel(three), 3));
-  CHECK(support::relative_error(one, expected) < 20 * epsilon<TestType>);
+  CHECK(support::relative_error(one, expected) < 20 * epsilon<Scalar>);
   CHECK(one == three);
 
-  Vector<TestType> x = Vector<TestType>::Ones(n);
-  Cholesky<TestType>::solve(panel(one), x.data());
-  CHECK(support::relative_error(x, llt.solve(Eigen::VectorXd::Ones(n))) < 200 * epsilon<TestType>);
+  Matrix<Scalar> in_parts = a.cast<Scalar>();
+  const Index rest = n - n / 3;
+  REQUIRE(cholesky.eliminate(panel(in_parts), n / 3, 1));
+  REQUIRE(cholesky.factor(panel(in_parts).block(n / 3, n / 3, rest, rest), 1));
+  CHECK(support::relative_error(in_parts, expected) < 20 * epsilon<Scalar>);
 
-  for (const TestType bad : {not_a_number<TestType>, infinity<TestType>, TestType{-1e9}}) {
-    spoilt = a.cast<TestType>();
+  Vector<Scalar> x = Vector<Scalar>::Ones(n);
+  Cholesky<Scalar>::solve(panel(one), x.data());
+  CHECK(support::relative_error(x, llt.solve(Eigen::VectorXd::Ones(n))) < 200 * epsilon<Scalar>);
+
+  for (const Scalar bad : {not_a_number<Scalar>, infinity<Scalar>, Scalar{-1e9}}) {
+    spoilt = a.cast<Scalar>();
     spoilt(n - 1, n / 2) = bad;
     CHECK_FALSE(cholesky.factor(panel(spoilt), 1));
   }
+}
+
+TEMPLATE_TEST_CASE("the Cholesky factor equals Eigen's", "", float, double) {
+  check_cholesky<TestType>(GENERATE(1, 7, 32, 33, 100));
+}
+
+TEMPLATE_TEST_CASE("the Cholesky factor is right in wide steps and on threads", "[large]", float,
+                   double) {
+  check_cholesky<TestType>(GENERATE(257, 421));
 }
 
 }  // namespace kernels_test

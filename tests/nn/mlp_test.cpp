@@ -36,9 +36,7 @@ TEMPLATE_TEST_CASE("activations are accurate to a few roundings at every size", 
   CHECK(std::isnan(extreme(2)));
 }
 
-TEST_CASE("predictions follow the documented weight order, for many rows and for one") {
-  const int seed = GENERATE(range(0, 30));
-  const Case c = seed < 27 ? Case(seed, 40, 600) : Case(seed, 900, 3);
+void check_predictions(const Case& c) {
   const MatrixXd expected = predict(c.net, c.w, c.x);
   CHECK(close(c.net.predict(c.w, c.x), expected, 1e-12));
   MatrixXd one_by_one(c.y.rows(), c.y.cols());
@@ -46,6 +44,15 @@ TEST_CASE("predictions follow the documented weight order, for many rows and for
     c.net.predict_one(c.w, c.x.row(i), one_by_one.row(i));
   }
   CHECK(close(one_by_one, expected, 1e-12));
+}
+
+TEST_CASE("predictions follow the documented weight order, for many rows and for one") {
+  const int seed = GENERATE(range(0, 27));
+  check_predictions(seed < 3 ? Case(seed, 6, 600) : Case(seed, 40, 20));
+}
+
+TEST_CASE("predictions are right for layers too wide for the stack", "[large]") {
+  check_predictions(Case(GENERATE(range(27, 30)), 900, 3));
 }
 
 TEST_CASE("each start has its stated spread, and depends on the seed alone") {

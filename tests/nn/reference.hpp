@@ -60,6 +60,9 @@ struct Case {
                                      : VectorXd(random.normal(x.rows(), 1).cwiseAbs())),
         decay(random.below(2) == 0 ? 0 : random.uniform()) {}
 
+  /// Every fifth seed may have several blocks of rows. The others have few, which is cheaper.
+  Case(int seed, Index max_width) : Case(seed, max_width, seed % 5 == 0 ? 600 : 40) {}
+
   [[nodiscard]] ravine::Regression<> problem() const {
     const auto plain = ravine::regression(net, x, y).with_decay(decay);
     return weights[0] == 1 ? plain : plain.with_weights(weights);

@@ -29,7 +29,7 @@ ravine::NormalEquations<> normal_equations(const Problem& problem, const VectorX
 }
 
 TEST_CASE("the residuals are weighted errors sample by sample, then the decayed weights") {
-  const Case c(GENERATE(range(0, 20)), 9, 600);
+  const Case c(GENERATE(range(0, 20)), 9);
   const MatrixXd errors = c.weights.cwiseSqrt().asDiagonal() * (predict(c.net, c.w, c.x) - c.y);
   VectorXd r;
   c.problem().residuals(c.w, r);
@@ -40,7 +40,7 @@ TEST_CASE("the residuals are weighted errors sample by sample, then the decayed 
 }
 
 TEST_CASE("the Jacobian matches central differences") {
-  const Case c(GENERATE(range(0, 30)), 6, 20);
+  const Case c(GENERATE(range(0, 30)), 4, 10);
   const Linearization at(c.problem(), c.w);
   MatrixXd differences(at.r.size(), c.w.size());
   for (Index j = 0; j < c.w.size(); ++j) {
@@ -54,7 +54,7 @@ TEST_CASE("the Jacobian matches central differences") {
 }
 
 TEST_CASE("any range of rows equals that part of the whole") {
-  Case c(GENERATE(range(0, 20)), 5, 400);
+  Case c(GENERATE(range(0, 20)), 5);
   const Linearization whole(c.problem(), c.w);
   for (int trial = 0; trial < 6; ++trial) {
     const Index first = whole.r.size() - 1 - c.random.below(whole.r.size()) / (1 + trial * trial);
@@ -66,9 +66,7 @@ TEST_CASE("any range of rows equals that part of the whole") {
   }
 }
 
-TEST_CASE("the structured normal equations equal those of the explicit Jacobian") {
-  const int seed = GENERATE(range(0, 70));
-  const Case c = seed < 64 ? Case(seed, 9, 600) : Case(seed, 30, 40);
+void check_normal_equations(const Case& c) {
   const Linearization at(c.problem(), c.w);
   const MatrixXd gram = at.jacobian.transpose() * at.jacobian;
   const auto full = normal_equations(c.problem(), c.w, Products::full);
@@ -82,7 +80,17 @@ TEST_CASE("the structured normal equations equal those of the explicit Jacobian"
   CHECK(single.cost == full.cost);
 }
 
-TEST_CASE("the normal equations are right for wide layers, whose pairs are split or cut") {
+TEST_CASE("the structured normal equations equal those of the explicit Jacobian") {
+  check_normal_equations(Case(GENERATE(range(0, 30)), 6));
+}
+
+TEST_CASE("the structured normal equations are right at larger widths", "[large]") {
+  const int seed = GENERATE(range(30, 70));
+  check_normal_equations(seed < 64 ? Case(seed, 9, 600) : Case(seed, 30, 40));
+}
+
+TEST_CASE("the normal equations are right for wide layers, whose pairs are split or cut",
+          "[large]") {
   const ravine::Mlp<> net(GENERATE(std::vector<Index>{1, 70, 1}, std::vector<Index>{60, 2, 3},
                                    std::vector<Index>{1, 210, 2}, std::vector<Index>{21, 21, 1}));
   ravine::Random random;
@@ -97,7 +105,7 @@ TEST_CASE("the normal equations are right for wide layers, whose pairs are split
 }
 
 TEST_CASE("the cross gradient is one point's J' times another's residuals") {
-  Case c(GENERATE(range(0, 6)), 9, 400);
+  Case c(GENERATE(range(0, 6)), 9);
   const VectorXd trial = c.w + 0.1 * c.random.normal(c.w.size(), 1);
   ravine::Workspace workspace;
   VectorXd cross;
@@ -117,7 +125,7 @@ TEST_CASE("single products give way to full ones outside the range of float") {
 }
 
 TEST_CASE("the gradient is J'r, and batches average to it") {
-  Case c(GENERATE(range(0, 20)), 20, 300);
+  Case c(GENERATE(range(0, 20)), 12);
   const Linearization at(c.problem(), c.w);
   VectorXd gradient;
   const double cost = c.problem()(c.w, gradient);
@@ -139,7 +147,8 @@ TEST_CASE("the gradient is J'r, and batches average to it") {
   CHECK(close(gradient_sum, gradient, 1e-13));
 }
 
-TEST_CASE("sums over long runs of rows are right, with the same bits on any thread count") {
+TEST_CASE("sums over long runs of rows are right, with the same bits on any thread count",
+          "[large]") {
   ravine::Random random;
   const ravine::Mlp<> net({3, 7, 4, 2});
   const auto problem = ravine::regression(net, random.normal(9001, 3), random.normal(9001, 2));

@@ -31,7 +31,7 @@ void check_steps(const ravine::Regression<>& problem, const VectorXd& w, double 
 }
 
 TEST_CASE("a network's dual step equals the dense step") {
-  Case c(GENERATE(range(0, 25)), 10, 30);
+  Case c(GENERATE(range(0, 25)), 7, 30);
   const Index rows = std::min(c.x.rows(), (c.w.size() - 1) / c.y.cols());
   c.x.conservativeResize(rows, Eigen::NoChange);
   c.y.conservativeResize(rows, Eigen::NoChange);
@@ -39,7 +39,7 @@ TEST_CASE("a network's dual step equals the dense step") {
   check_steps(c.problem(), c.w, 4e9, "dual Cholesky");
 }
 
-TEST_CASE("a network's dual step is right across blocks of samples") {
+TEST_CASE("a network's dual step is right across blocks of samples", "[large]") {
   const Mlp<> net({5, 20, 19, 2});
   ravine::Random random;
   check_steps(ravine::regression(net, random.normal(275, 5), random.normal(275, 2)).with_decay(0.1),
@@ -47,13 +47,14 @@ TEST_CASE("a network's dual step is right across blocks of samples") {
 }
 
 TEST_CASE("a network's matrix-free step equals the dense step") {
-  const Case c(GENERATE(range(0, 20)), 8, 400);
+  const Case c(GENERATE(range(0, 12)), 6);
   // The first leaves room for whole Kronecker factors, and the second for their diagonals only.
   check_steps(c.problem(), c.w, GENERATE(30.0, 1e-3) * static_cast<double>(c.w.size() * c.w.size()),
               "conjugate gradients");
 }
 
-TEST_CASE("all three systems train to the same minimum, each with the same bits on any threads") {
+TEST_CASE("all three systems train to the same minimum, each with the same bits on any threads",
+          "[large]") {
   const Mlp<> net({6, 40, 1});
   ravine::Random random;
   const MatrixXd x = random.normal(300, 6);

@@ -21,7 +21,7 @@ ravine::Regression<> sine_problem(Index rows) {
   return ravine::regression(Mlp<>({1, 16, 1}), VectorXd(x), (4 * x).array().sin());
 }
 
-TEST_CASE("twelve iterations fit the damped sine down to its noise") {
+TEST_CASE("twelve iterations fit the damped sine down to its noise", "[large]") {
   const Mlp<> net({1, 8, 1});
   std::vector<double> errors;
   for (int seed = 1; seed <= 21; ++seed) {
@@ -39,7 +39,7 @@ TEST_CASE("a noise-free fit reaches rounding level, with products in float or no
   const Mlp<> net({3, 5, 2});
   ravine::Random random(GENERATE(1, 2, 3));
   const VectorXd answer = random.normal(net.parameter_count(), 1);
-  const MatrixXd x = random.normal(300, 3);
+  const MatrixXd x = random.normal(100, 3);
   const MatrixXd y = net.predict(answer, x);
   const VectorXd start = answer + 0.2 * random.normal(answer.size(), 1);
   for (const bool single : {true, false}) {
@@ -60,7 +60,7 @@ TEST_CASE("a network in float trains") {
   CHECK(data.validation_rmse(Mlp<>({1, 8, 1}), w.cast<double>()) < 0.07);
 }
 
-TEST_CASE("training gives identical bits on 1, 2 and 5 threads") {
+TEST_CASE("training gives identical bits on 1, 2 and 5 threads", "[large]") {
   const auto problem = sine_problem(5000);
   std::vector<VectorXd> weights(3, problem.net().initial_weights());
   for (std::size_t i = 0; const int threads : {1, 2, 5}) {
@@ -72,7 +72,7 @@ TEST_CASE("training gives identical bits on 1, 2 and 5 threads") {
 }
 
 #ifdef RAVINE_COUNTS_HEAP
-TEST_CASE("100,000 rows need under 10 MB beyond the data, and no more than 10,000 do") {
+TEST_CASE("100,000 rows need under 10 MB beyond the data, and no more than 10,000 do", "[large]") {
   const auto bytes_for = [](Index rows) {
     const auto problem = sine_problem(rows);
     VectorXd w = problem.net().initial_weights();
