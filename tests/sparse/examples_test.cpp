@@ -103,7 +103,7 @@ TEST_CASE("Bundle adjustment comes within 0.1% of Ceres's cost", "[data]") {
                             .minimize(example::bundle_problem(bundle), bundle.parameters);
     CHECK(result.initial_cost == Approx(initial).epsilon(1e-6));
     CHECK(result.cost == Approx(final).epsilon(1e-3));
-    CHECK(result.method == "Schur complement, dense Cholesky");
+    CHECK(result.method == "Schur complement");
   }
 }
 

@@ -4,10 +4,6 @@
 
 #include <ravine/sparse/sparse_jacobian.hpp>
 
-#ifdef RAVINE_TEST_CHOLMOD
-#include <ravine/sparse/cholmod.hpp>
-#endif
-
 #include "tests/sparse/patterns.hpp"
 #include "tests/support/test.hpp"
 
@@ -102,12 +98,10 @@ TEST_CASE("The sparse step equals the dense one for blocks of every size") {
 TEST_CASE("The pattern decides the factorisation, and each gives the dense step") {
   ravine::Random random(3);
   CHECK(check_steps(sparse_support::ring(random, 101, 1, 2), random) == "sparse Cholesky");
-  CHECK(check_steps(sparse_support::ring(random, 3, 4, 5), random) == "Cholesky");
+  CHECK(check_steps(sparse_support::ring(random, 3, 4, 5), random) == "sparse Cholesky");
   CHECK(check_steps(sparse_support::separate(random, 9, 3), random) == "block-diagonal Cholesky");
-  CHECK(check_steps(sparse_support::bundle(random, 4, 9, 40, 3), random) ==
-        "Schur complement, dense Cholesky");
-  CHECK(check_steps(sparse_support::bundle(random, 60, 1, 120, 1), random) ==
-        "Schur complement, sparse Cholesky");
+  CHECK(check_steps(sparse_support::bundle(random, 4, 9, 40, 3), random) == "Schur complement");
+  CHECK(check_steps(sparse_support::bundle(random, 60, 1, 120, 1), random) == "Schur complement");
 }
 
 TEST_CASE("A row-major Jacobian in float gives the dense step") {
@@ -120,33 +114,6 @@ TEST_CASE("A row-major Jacobian in float gives the dense step") {
       check_steps<float>(ravine::sparse(single), problem, random);
     }
   }
-}
-
-#ifdef RAVINE_TEST_CHOLMOD
-TEST_CASE("CHOLMOD gives the dense step") {
-  ravine::Random random(5);
-  const auto check = [&](const Wavy<>& problem) {
-    return check_steps(ravine::with_cholmod(ravine::sparse(problem)), problem, random);
-  };
-  CHECK(check(sparse_support::ring(random, 41, 3, 3)) == "CHOLMOD");
-  CHECK(check(sparse_support::ring(random, 5, 30, 9)) == "CHOLMOD");  // Supernodal.
-  CHECK(check(sparse_support::bundle(random, 6, 6, 40, 3)) == "Schur complement, CHOLMOD");
-}
-#endif
-
-TEST_CASE("Every factorisation rejects a matrix that is not positive definite") {
-  Eigen::SparseMatrix<double> matrix = MatrixXd{{1, 2}, {0, 1}}.sparseView();
-  const auto check = [&](ravine::detail::ReducedFactor<double>&& factor) {
-    matrix.coeffRef(1, 1) = 1;
-    CHECK_FALSE(factor.factor(matrix));
-    matrix.coeffRef(1, 1) = 5;
-    CHECK(factor.factor(matrix));
-  };
-  check(ravine::detail::SimplicialFactor<double>(matrix));
-  check(ravine::detail::DenseFactor<double>(2, 1));
-#ifdef RAVINE_TEST_CHOLMOD
-  check(ravine::detail::CholmodFactor(matrix));
-#endif
 }
 
 }  // namespace step_test

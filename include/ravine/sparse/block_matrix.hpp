@@ -14,14 +14,15 @@ struct BlockMatrix {
   const BlockPattern& pattern;
   const Scalar* values;
 
-  /// Calls `visit(first column, transposed values)` for a group's cells, but for the last `skip`.
+  /// Calls `visit(first column, transposed values)` for a group's cells, but for the first `skip`.
   template <std::invocable<int, Panel<const Scalar>> Visit>
   EIGEN_ALWAYS_INLINE void for_each_cell(int group, const Visit& visit, int skip = 0) const {
     const Panel<const Scalar> rows = pattern.panel(group, values);
-    const std::span<const Range> cells = pattern.cells(group);
     Index offset = 0;
-    for (const Range cell : cells.first(cells.size() - skip)) {
-      visit(cell.first, rows.middle_rows(offset, cell.size));
+    for (const Range cell : pattern.cells(group)) {
+      if (skip-- <= 0) {
+        visit(cell.first, rows.middle_rows(offset, cell.size));
+      }
       offset += cell.size;
     }
   }

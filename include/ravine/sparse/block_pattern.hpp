@@ -31,6 +31,11 @@ class BlockPattern {
     Index first_cell = 0;
   };
 
+  void reserve_like(const BlockPattern& other) {
+    cells_.reserve(other.cells_.size());
+    groups_.reserve(other.groups_.size());
+  }
+
   /// Adds a cell to the group that the next `close` ends.
   void push(Range cell) {
     cells_.push_back(cell);

@@ -19,17 +19,17 @@ EIGEN_ALWAYS_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
-/// Sums one node's columns of products A'A, as far down as their diagonal block.
+/// Sums one node's columns of products A'A, from their diagonal block down.
 ///
 /// The node's few columns lie across registers, padded, while a loop runs down the rows. So the
 /// code depends on the node's size alone, and cells of any size pass through it.
 template <Real Scalar>
 class alignas(64) GramColumns {
  public:
-  /// Starts from zero. `cells` are the rows that can have entries; the last is the node itself.
+  /// Starts from zero. `cells` are the rows that can have entries; the first is the node itself.
   void begin(std::span<const Range> cells, int positions) {
     where_.resize(positions);
-    own_ = cells.back();
+    own_ = cells.front();
     rows_ = 0;
     for (const Range cell : cells) {
       where_[cell.first] = rows_;
@@ -129,7 +129,7 @@ class alignas(64) GramColumns {
     const Index stride = stride_;
     for (const Range cell : cells) {
       const Scalar* const end = rows + cell.size;
-      if (cell.first <= own_.first) {
+      if (cell.first >= own_.first) {
         for (Scalar* sums = target + where_[cell.first] * stride; rows < end;
              ++rows, sums += stride) {
           decltype(S::splat(0)) left[Depth];

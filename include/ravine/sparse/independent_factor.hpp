@@ -6,7 +6,7 @@
 #include <ravine/sparse/block_matrix.hpp>
 
 // The independent nodes' share of the Cholesky factor. With V a node's diagonal block and W its
-// coupling to the kept nodes, its panel [W; V] becomes [Y; L], where L L' = V and Y L' = W.
+// coupling to the kept nodes, its panel [V; W] becomes [L; Y], where L L' = V and Y L' = W.
 // The Schur complement is then what is left of the kept nodes' matrix without Y Y'.
 
 namespace ravine::detail {
@@ -14,11 +14,9 @@ namespace ravine::detail {
 /// Factors one node's panel in place. False if a pivot is not positive.
 template <Real Scalar>
 RAVINE_FLATTEN bool factor_panel(Panel<Scalar> rows) {
-  const Index corner = rows.rows - rows.columns;
   for (Index j = 0; j < rows.columns; ++j) {
-    add_columns<Scalar>(-1, rows.middle_columns(0, j), &rows(corner + j, 0), rows.stride,
-                        rows.column(j));
-    const Scalar pivot = rows(corner + j, j);
+    add_columns<Scalar>(-1, rows.middle_columns(0, j), &rows(j, 0), rows.stride, rows.column(j));
+    const Scalar pivot = rows(j, j);
     if (!(pivot > 0 && pivot < infinity<Scalar>)) {
       return false;
     }
@@ -31,10 +29,9 @@ RAVINE_FLATTEN bool factor_panel(Panel<Scalar> rows) {
 template <Real Scalar>
 RAVINE_FLATTEN void eliminate_independent(BlockMatrix<Scalar> factor, Scalar* b) {
   for (int node = 0; node < factor.pattern.size(); ++node) {
-    const Panel<const Scalar> rows = factor.pattern.panel(node, factor.values);
-    const Panel<const Scalar> lower = rows.middle_rows(rows.rows - rows.columns, rows.columns);
-    Scalar* const own = b + factor.pattern.cells(node).back().first;
-    for (Index j = 0; j < lower.rows; ++j) {
+    const Panel<const Scalar> lower = factor.pattern.panel(node, factor.values);
+    Scalar* const own = b + factor.pattern.cells(node).front().first;
+    for (Index j = 0; j < lower.columns; ++j) {
       Scalar sum = own[j];
       for (Index k = 0; k < j; ++k) {
         sum -= lower(j, k) * own[k];
@@ -51,14 +48,13 @@ RAVINE_FLATTEN void eliminate_independent(BlockMatrix<Scalar> factor, Scalar* b)
 template <Real Scalar>
 RAVINE_FLATTEN void recover_independent(BlockMatrix<Scalar> factor, Scalar* b) {
   for (int node = 0; node < factor.pattern.size(); ++node) {
-    const Panel<const Scalar> rows = factor.pattern.panel(node, factor.values);
-    const Panel<const Scalar> lower = rows.middle_rows(rows.rows - rows.columns, rows.columns);
-    Scalar* const own = b + factor.pattern.cells(node).back().first;
+    const Panel<const Scalar> lower = factor.pattern.panel(node, factor.values);
+    Scalar* const own = b + factor.pattern.cells(node).front().first;
     factor.for_each_cell(
         node, [&](int first, Input<Scalar> y) { add_dots<Scalar>(-1, y, b + first, own); }, 1);
-    for (Index j = lower.rows - 1; j >= 0; --j) {
+    for (Index j = lower.columns - 1; j >= 0; --j) {
       Scalar sum = own[j];
-      for (Index k = j + 1; k < lower.rows; ++k) {
+      for (Index k = j + 1; k < lower.columns; ++k) {
         sum -= lower(k, j) * own[k];
       }
       own[j] = sum * (1 / lower(j, j));

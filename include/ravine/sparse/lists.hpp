@@ -28,10 +28,17 @@ class Lists {
     return lists;
   }
 
+  void reserve(Index lists, Index items) {
+    starts_.reserve(lists + 1);
+    items_.reserve(items);
+  }
+
   void push(const Item& item) { items_.push_back(item); }
   void close() { starts_.push_back(std::ssize(items_)); }
 
   [[nodiscard]] int size() const { return static_cast<int>(starts_.size()) - 1; }
+
+  [[nodiscard]] std::span<const Item> items() const { return items_; }
 
   /// The number of items in the lists before this one.
   [[nodiscard]] Index start(int list) const { return starts_[list]; }

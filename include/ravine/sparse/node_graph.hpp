@@ -5,6 +5,7 @@
 
 #include <ravine/core/require.hpp>
 #include <ravine/sparse/block_pattern.hpp>
+#include <ravine/sparse/graph.hpp>
 
 namespace ravine::detail {
 
@@ -17,8 +18,6 @@ struct FactorBudget {
     require(entries * bytes_per_entry <= memory_limit, "the sparse factor needs at least ",
             entries * bytes_per_entry / 1e9, " GB of memory, but memory_limit is ",
             memory_limit / 1e9, " GB; raise it, or split the residuals that join many parameters");
-    require(entries <= largest_sparse_size, "the sparse factor has more than ", largest_sparse_size,
-            " entries; split the residuals that join many parameters");
   }
 };
 
@@ -45,7 +44,7 @@ class NodeGraph {
         }
       }
     });
-    neighbours_ = link([&](int node, auto meet) {
+    graph_ = link([&](int node, auto meet) {
       for (const int group : groups[node]) {
         std::ranges::for_each(members[group], meet);
       }
@@ -55,8 +54,7 @@ class NodeGraph {
   [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
   [[nodiscard]] Range operator[](int node) const { return nodes_[node]; }
 
-  /// Each node is among its own neighbours.
-  [[nodiscard]] const Lists<int>& neighbours() const { return neighbours_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
 
   template <std::invocable<int> Visit>
   void for_each_node(Range cell, Visit visit) const {
@@ -70,28 +68,28 @@ class NodeGraph {
   [[nodiscard]] std::vector<bool> independent_nodes() const {
     std::vector<int> reach(nodes_.size());
     for (int node = 0; node < size(); ++node) {
-      for (const int other : neighbours_[node]) {
+      for (const int other : graph_.neighbours[node]) {
         reach[node] += nodes_[other].size;
       }
     }
     std::vector<bool> chosen(nodes_.size());
     for (int node = 0; node < size(); ++node) {
-      chosen[node] = std::ranges::none_of(neighbours_[node], [&](int other) {
+      chosen[node] = std::ranges::none_of(graph_.neighbours[node], [&](int other) {
         return chosen[other] || reach[other] < reach[node];
       });
     }
     return chosen;
   }
 
-  /// The neighbours once some independent nodes are eliminated. Those keep the ones that they had.
-  [[nodiscard]] Lists<int> neighbours_without(const std::vector<bool>& eliminated) const {
+  /// The graph once some independent nodes are eliminated. Those keep their neighbours.
+  [[nodiscard]] Graph without(const std::vector<bool>& eliminated) const {
     return link([&](int node, auto meet) {
-      for (const int other : neighbours_[node]) {
+      for (const int other : graph_.neighbours[node]) {
         if (!eliminated[other]) {
           meet(other);
           continue;
         }
-        for (const int beyond : neighbours_[other]) {
+        for (const int beyond : graph_.neighbours[other]) {
           meet(beyond == other ? node : beyond);
         }
       }
@@ -121,30 +119,33 @@ class NodeGraph {
   /// Lists for each node itself and, once each, the nodes that `visit(node, meet)` passes to
   /// `meet`.
   template <Object Visit>
-  [[nodiscard]] Lists<int> link(Visit visit) const {
-    Lists<int> lists;
+  [[nodiscard]] Graph link(Visit visit) const {
+    Graph graph;
     std::vector<int> last_met(nodes_.size(), -1);
     Index entries = 0;
     for (int node = 0; node < size(); ++node) {
       const auto meet = [&](int other) {
         if (last_met[other] != node) {
           last_met[other] = node;
-          lists.push(other);
+          graph.neighbours.push(other);
           entries += Index{nodes_[node].size} * nodes_[other].size;
         }
       };
       meet(node);
       visit(node, meet);
-      lists.close();
+      graph.neighbours.close();
+      require(std::ssize(graph.neighbours.items()) <= largest_sparse_size / 2, "J'J has more than ",
+              largest_sparse_size / 2, " blocks; split the residuals that join many parameters");
+      graph.weights.push_back(nodes_[node].size);
       budget_.require_room(static_cast<double>(entries) / 2);
     }
-    return lists;
+    return graph;
   }
 
   FactorBudget budget_;
   std::vector<Range> nodes_;
   std::vector<int> node_of_;
-  Lists<int> neighbours_;
+  Graph graph_;
 };
 
 }  // namespace ravine::detail

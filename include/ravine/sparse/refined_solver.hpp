@@ -16,9 +16,8 @@ class RefinedSolver {
   using X = Vector<Scalar>;
 
  public:
-  RefinedSolver(const BlockPattern& jacobian, const Scalar* values, const SystemSettings& settings,
-                typename ReducedFactor<Scalar>::Maker make_factor)
-      : schur_(jacobian, settings, make_factor), values_(values) {}
+  RefinedSolver(const BlockPattern& jacobian, const Scalar* values, const SystemSettings& settings)
+      : schur_(jacobian, settings), values_(values) {}
 
   [[nodiscard]] const SchurSolver<Scalar>& schur() const { return schur_; }
   [[nodiscard]] BlockMatrix<Scalar> jacobian() const { return {schur_.plan().jacobian, values_}; }

@@ -79,13 +79,10 @@ class ResidualBlocks {
   }
 
   template <Point X>
-  auto linear_system(const X& /*x*/, const SystemSettings& settings,
-                     typename detail::ReducedFactor<Scalar>::Maker make_factor =
-                         detail::faster_factor<Scalar>) const {
+  auto linear_system(const X& /*x*/, const SystemSettings& settings) const {
     static_assert(std::same_as<typename X::Scalar, Scalar>,
                   "ravine: x and the blocks differ in scalar; write ResidualBlocks<float>");
-    return detail::SparseSystem<X, Source>({*this, settings.context.threads}, settings,
-                                           make_factor);
+    return detail::SparseSystem<X, Source>({*this, settings.context.threads}, settings);
   }
 
  private:

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <memory>
-#include <numeric>
+#include <string_view>
 #include <vector>
 
 #include <ravine/core/parallel.hpp>
 #include <ravine/sparse/elimination_plan.hpp>
 #include <ravine/sparse/gram_columns.hpp>
 #include <ravine/sparse/independent_factor.hpp>
-#include <ravine/sparse/reduced_factor.hpp>
+#include <ravine/step/linear_system.hpp>
 
 namespace ravine::detail {
 
@@ -23,24 +22,22 @@ namespace ravine::detail {
 template <Real Scalar>
 class SchurSolver {
  public:
-  SchurSolver(const BlockPattern& jacobian, const SystemSettings& settings,
-              typename ReducedFactor<Scalar>::Maker make_factor)
+  SchurSolver(const BlockPattern& jacobian, const SystemSettings& settings)
       : plan_(jacobian, static_cast<int>(settings.parameters), settings.memory_limit),
         jacobian_cells_(cells_by_column(plan_.jacobian, size())),
         independent_cells_(cells_by_column(plan_.independent, size())),
         independent_(Vector<Scalar>::Zero(plan_.independent.entries() + spare_entries)),
-        threads_(settings.context.threads) {
-    if (kept() > 0) {
-      shape_reduced();
-      reduced_factor_ = make_factor(reduced_, plan_.factor_flops, settings);
-    }
-  }
+        reduced_(plan_.reduced.entries()),
+        reduced_factor_(plan_.fronts, size(), settings.context.threads),
+        threads_(settings.context.threads) {}
 
   [[nodiscard]] const EliminationPlan<Scalar>& plan() const { return plan_; }
   [[nodiscard]] const Vector<Scalar>& damping() const { return damping_; }
 
   [[nodiscard]] std::string_view method() const {
-    return kept() > 0 ? reduced_factor_->method(kept() < size()) : "block-diagonal Cholesky";
+    return plan_.independent.size() == 0 ? "sparse Cholesky"
+           : plan_.reduced.size() == 0   ? "block-diagonal Cholesky"
+                                         : "Schur complement";
   }
 
   bool factor(const Scalar* jacobian, const Vector<Scalar>& damping) {
@@ -53,13 +50,13 @@ class SchurSolver {
         positive = false;
       }
     });
-    if (!positive || kept() == 0) {
-      return positive;
+    if (!positive) {
+      return false;
     }
     for_each_node(plan_.reduced, [&](int node, GramColumns<Scalar>& sums) {
-      assemble(rows, plan_.reduced, node, sums, reduced_.valuePtr());
+      assemble(rows, plan_.reduced, node, sums, reduced_.data());
     });
-    return reduced_factor_->factor(reduced_);
+    return reduced_factor_.factor({plan_.reduced, reduced_.data()});
   }
 
   void solve_in_place(Vector<Scalar>& b) {
@@ -67,37 +64,16 @@ class SchurSolver {
       b[j] = is_held(j) ? 0 : b[j];
     }
     eliminate_independent(independent(), b.data());
-    if (kept() > 0) {
-      reduced_factor_->solve_in_place({b.data(), kept()});
-    }
+    reduced_factor_.solve_in_place(b.data());
     recover_independent(independent(), b.data());
   }
 
  private:
   [[nodiscard]] int size() const { return static_cast<int>(plan_.parameters.size()); }
-  [[nodiscard]] int kept() const { return plan_.reduced.rows(); }
   [[nodiscard]] bool is_held(Index j) const { return std::isinf(damping_[j]); }
 
   [[nodiscard]] BlockMatrix<Scalar> independent() const {
     return {plan_.independent, independent_.data()};
-  }
-
-  /// The values of a `BlockPattern` lie just as those of its transpose in compressed columns.
-  void shape_reduced() {
-    reduced_.resize(kept(), kept());
-    reduced_.resizeNonZeros(plan_.reduced.entries());
-    std::fill_n(reduced_.valuePtr(), plan_.reduced.entries(), Scalar{0});
-    int* end = reduced_.outerIndexPtr();
-    int* row = reduced_.innerIndexPtr();
-    for (int node = 0; node < plan_.reduced.size(); ++node) {
-      for (int j = 0; j < plan_.reduced[node].rows; ++j) {
-        for (const Range cell : plan_.reduced.cells(node)) {
-          std::iota(row, row + cell.size, cell.first);
-          row += cell.size;
-        }
-        *++end = static_cast<int>(row - reduced_.innerIndexPtr());
-      }
-    }
   }
 
   /// Calls `work(node, sums)` across the threads.
@@ -120,10 +96,10 @@ class SchurSolver {
   Panel<Scalar> assemble(BlockMatrix<Scalar> jacobian, const BlockPattern& nodes, int node,
                          GramColumns<Scalar>& sums, Scalar* values) const {
     const Panel<Scalar> target = nodes.panel(node, values);
-    const Range own = nodes.cells(node).back();
+    const Range own = nodes.cells(node).front();
     sums.begin(nodes.cells(node), size());
     sums.add(1, jacobian, jacobian_cells_[own.first]);
-    if (own.first < kept()) {
+    if (own.first >= plan_.independent.rows()) {
       sums.add(-1, independent(), independent_cells_[own.first]);
     }
     sums.copy_to(target);
@@ -131,14 +107,14 @@ class SchurSolver {
       clear_held(nodes.cells(node), target);
     }
     for (int j = 0; j < own.size; ++j) {
-      target(target.rows - own.size + j, j) += is_held(own.first + j) ? 1 : damping_[own.first + j];
+      target(j, j) += is_held(own.first + j) ? 1 : damping_[own.first + j];
     }
     return target;
   }
 
   void clear_held(std::span<const Range> cells, Panel<Scalar> target) const {
     for (int j = 0; j < target.columns; ++j) {
-      const bool whole = is_held(cells.back().first + j);
+      const bool whole = is_held(cells.front().first + j);
       Scalar* entry = target.column(j);
       for (const Range cell : cells) {
         for (int i = cell.first; i < cell.first + cell.size; ++i, ++entry) {
@@ -150,9 +126,8 @@ class SchurSolver {
 
   EliminationPlan<Scalar> plan_;
   Lists<CellPlace> jacobian_cells_, independent_cells_;
-  Vector<Scalar> independent_;
-  Eigen::SparseMatrix<Scalar> reduced_;
-  std::unique_ptr<ReducedFactor<Scalar>> reduced_factor_;
+  Vector<Scalar> independent_, reduced_;
+  Multifrontal<Scalar> reduced_factor_;
   Vector<Scalar> damping_;
   std::vector<GramColumns<Scalar>> sums_;  ///< One for each worker.
   int threads_;

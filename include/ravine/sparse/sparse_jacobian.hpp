@@ -23,18 +23,15 @@ struct SparseJacobian {
     return problem.parameter_count();
   }
 
-  template <Point X, Real Scalar = typename X::Scalar>
-  auto linear_system(const X& /*x*/, const SystemSettings& settings,
-                     typename detail::ReducedFactor<Scalar>::Maker make_factor =
-                         detail::faster_factor<Scalar>) const {
+  template <Point X>
+  auto linear_system(const X& /*x*/, const SystemSettings& settings) const {
     static_assert(SparseProblem<Inner, X>,
                   "ravine: a sparse problem needs `void residuals(const Eigen::VectorXd& x, "
                   "Eigen::VectorXd& r) const` and `void linearize(const Eigen::VectorXd& x, "
                   "Eigen::VectorXd& r, Eigen::SparseMatrix<double>& J) const`");
     if constexpr (SparseProblem<Inner, X>) {
       using Source = detail::JacobianSource<X, Inner, Kind>;
-      return detail::SparseSystem<X, Source>({problem, loss, settings.parameters}, settings,
-                                             make_factor);
+      return detail::SparseSystem<X, Source>({problem, loss, settings.parameters}, settings);
     }
   }
 };

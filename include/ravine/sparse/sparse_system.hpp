@@ -29,12 +29,10 @@ template <Point X, SparseSource<X> Source>
 class SparseSystem {
  public:
   using Scalar = typename X::Scalar;
-  using Maker = typename ReducedFactor<Scalar>::Maker;
 
-  SparseSystem(Source source, const SystemSettings& settings, Maker make_factor)
+  SparseSystem(Source source, const SystemSettings& settings)
       : source_(std::move(source)),
         settings_(settings),
-        make_factor_(make_factor),
         held_(settings.context.workspace.get<Held>()) {
     held_.r.resize(source_.residual_count());
     held_.trial_r.resize(source_.residual_count());
@@ -53,7 +51,7 @@ class SparseSystem {
           return held_.jacobian.data();
         });
     if (!solver_) {
-      solver_.emplace(source_.pattern(), held_.jacobian.data(), settings_, make_factor_);
+      solver_.emplace(source_.pattern(), held_.jacobian.data(), settings_);
     }
     if (losses_) {
       losses_->apply(value, solver_->factorizations() > 1, source_.pattern(), held_.r,
@@ -120,7 +118,6 @@ class SparseSystem {
 
   Source source_;
   SystemSettings settings_;
-  Maker make_factor_;
   Held& held_;
   std::optional<Reweighting<Scalar>> losses_;
   std::optional<RefinedSolver<Scalar>> solver_;
