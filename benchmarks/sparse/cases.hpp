@@ -34,6 +34,28 @@ struct Case {
   ravine::ResidualBlocks<> blocks;
   Index anchored = 0;  ///< The size of the run at the start of x, if that is held still.
   std::vector<Term> terms{};
+  double huber = 0;                         ///< The scale of the blocks' loss, if they have one.
+  double limit = ravine::infinity<double>;  ///< A bound on the magnitude of every parameter.
+
+  [[nodiscard]] bool is_bounded() const { return anchored > 0 || std::isfinite(limit); }
+
+  template <ravine::Real Scalar>
+  [[nodiscard]] ravine::Bounds<Scalar> bounds() const {
+    Eigen::VectorXd upper = Eigen::VectorXd::Constant(start.size(), limit);
+    Eigen::VectorXd lower = -upper;
+    lower.head(anchored) = upper.head(anchored) = start.head(anchored);
+    return {lower.cast<Scalar>(), upper.cast<Scalar>()};
+  }
+
+  /// The blocks in float, for a function that can serve as one.
+  [[nodiscard]] ravine::ResidualBlocks<float> in_float() const {
+    ravine::ResidualBlocks<float> single(start.size());
+    for (const Term& term : terms) {
+      single.add<rows, Function::first_size, Function::second_size>(term.function, term.first,
+                                                                    term.second);
+    }
+    return single;
+  }
 
   [[nodiscard]] Index residual_count() const { return rows * std::ssize(terms); }
 
@@ -65,8 +87,11 @@ struct Case {
   }
 };
 
-inline Case<AnalyticReprojection> case_of(const example::Bundle& bundle) {
-  Case<AnalyticReprojection> made{bundle.parameters, example::bundle_problem(bundle)};
+inline Case<AnalyticReprojection> case_of(const example::Bundle& bundle, double huber = 0) {
+  Case<AnalyticReprojection> made{bundle.parameters,
+                                  huber > 0 ? example::bundle_problem(bundle, ravine::Huber{huber})
+                                            : example::bundle_problem(bundle)};
+  made.huber = huber;
   for (const auto& seen : bundle.observations) {
     made.terms.push_back(
         {{seen.u, seen.v}, example::Bundle::camera_at(seen.camera), bundle.point_at(seen.point)});
@@ -136,7 +161,7 @@ inline example::PoseGraph city(Index side) {
   return graph;
 }
 
-/// An image or a volume, to be rebuilt from the contrasts between its neighbouring pixels.
+/// A line, an image or a volume, to be rebuilt from the contrasts between its neighbouring pixels.
 inline Case<Contrast> mesh(Index side, int dimensions) {
   ravine::Random random;
   const auto count = static_cast<Index>(std::pow(side, dimensions));

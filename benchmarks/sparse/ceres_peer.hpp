@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+#include <optional>
 #include <string>
 
 #include "benchmarks/sparse/cases.hpp"
@@ -23,7 +25,7 @@ class CeresTerm final
   Function function_;
 };
 
-/// A case in Ceres, on one thread and its default tolerances.
+/// A case in Ceres, on one thread with the same loss and bounds.
 class CeresPeer {
  public:
   /// `solver` is a linear solver of Ceres, such as "dense_schur". Its EIGEN_SPARSE library must
@@ -32,25 +34,48 @@ class CeresPeer {
   CeresPeer(const Case<Function>& given, const std::string& solver)
       : start_(given.start), x_(start_) {
     for (const auto& term : given.terms) {
-      problem_.AddResidualBlock(new CeresTerm(term.function), nullptr, &x_[term.first],
-                                &x_[term.second]);
+      problem_.AddResidualBlock(new CeresTerm(term.function),
+                                given.huber > 0 ? new ceres::HuberLoss(given.huber) : nullptr,
+                                &x_[term.first], &x_[term.second]);
+    }
+    for (Index j = given.anchored; j < x_.size() && std::isfinite(given.limit); ++j) {
+      problem_.SetParameterLowerBound(&x_[j], 0, -given.limit);  // Such cases have runs of one.
+      problem_.SetParameterUpperBound(&x_[j], 0, given.limit);
     }
     if (given.anchored > 0) {
       problem_.SetParameterBlockConstant(x_.data());
     }
     CHECK(ceres::StringToLinearSolverType(solver, &options_.linear_solver_type));
-    options_.max_num_iterations = 1000;
+    options_.max_num_iterations = 500;
     options_.logging_type = ceres::SILENT;
   }
 
-  ceres::Solver::Summary solve() {
+  /// On its default tolerances, or without any until it is down to the `target` cost.
+  ceres::Solver::Summary solve(std::optional<double> target) {
+    ceres::Solver::Options options = options_;
+    StopAt stop(target.value_or(0));
+    if (target) {
+      options.function_tolerance = options.gradient_tolerance = options.parameter_tolerance = 0;
+      options.callbacks.push_back(&stop);
+    }
     x_ = start_;
     ceres::Solver::Summary summary;
-    ceres::Solve(options_, &problem_, &summary);
+    ceres::Solve(options, &problem_, &summary);
     return summary;
   }
 
  private:
+  struct StopAt final : ceres::IterationCallback {
+    explicit StopAt(double cost) : target(cost) {}
+
+    ceres::CallbackReturnType operator()(const ceres::IterationSummary& now) override {
+      return now.step_is_successful && now.cost <= target ? ceres::SOLVER_TERMINATE_SUCCESSFULLY
+                                                          : ceres::SOLVER_CONTINUE;
+    }
+
+    double target;
+  };
+
   Eigen::VectorXd start_, x_;
   ceres::Problem problem_;
   ceres::Solver::Options options_;

@@ -2,155 +2,84 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include <ravine/solvers/levenberg_marquardt.hpp>
-#include <ravine/sparse/sparse_jacobian.hpp>
+#include "benchmarks/sparse/race.hpp"
 
-#ifdef RAVINE_HAS_CHOLMOD
-#include <ravine/sparse/cholmod.hpp>
-#endif
-#ifdef RAVINE_HAS_CERES
-#include "benchmarks/sparse/ceres_peer.hpp"
-#endif
-#include "benchmarks/sparse/cases.hpp"
-
-#include <benchmark/benchmark.h>
-
+namespace bench {
 namespace {
 
-using bench::Analytic;
-using bench::Case;
+constexpr const char* cholesky = "sparse_normal_cholesky";
+const std::string on_defaults = "sparse problems, to the last digit/";
 
-enum class Stop { at_peers_cost, by_default };
+template <std::invocable Make>
+auto race(const std::string& name, Leader leader, Make make) {
+  return Race(name, leader, std::function(make));
+}
 
-/// A case, made when it is first needed, and the cost at which the peer stops on it.
-template <Analytic Function>
-class Contest {
- public:
-  Contest(std::function<Case<Function>()> make, std::vector<std::string> solvers)
-      : make_(std::move(make)), solvers_(std::move(solvers)) {}
+/// Both interfaces to where Ceres stops, and Ceres to where the default stops.
+template <std::invocable Make>
+void race_both_ways(const std::string& topic, const std::string& name, const char* solver,
+                    Make make) {
+  race(topic + "/" + name, Leader::ceres, make).ceres(solver).blocks().matrix();
+  race(on_defaults + name, Leader::ravine, make).blocks().ceres(solver);
+}
 
-  const Case<Function>& given() { return given_ ? *given_ : given_.emplace(make_()); }
-
-  /// Without the peer there is no cost to match.
-  std::optional<double> peers_cost() {
-#ifdef RAVINE_HAS_CERES
-    if (!peers_cost_) {
-      peers_cost_ = bench::CeresPeer(given(), solvers_.front()).solve().final_cost;
-    }
-#endif
-    return peers_cost_;
+void add_data_sets(const std::filesystem::path& folder) {
+  const auto bundle = [=](const std::string& size, double huber) {
+    return [=] {
+      return case_of(example::read_bundle(folder / ("problem-" + size + "-pre.txt")), huber);
+    };
+  };
+  for (const std::string size : {"21-11315", "39-18060"}) {
+    race_both_ways("bundle adjustment", size, "dense_schur", bundle(size, 0));
   }
-
-  void add_peers([[maybe_unused]] const std::string& name) {
-#ifdef RAVINE_HAS_CERES
-    for (const std::string& solver : solvers_) {
-      add(name + "/ceres_" + solver, [this, solver](benchmark::State& state) {
-        bench::CeresPeer peer(given(), solver);
-        for (auto _ : state) {
-          const ceres::Solver::Summary summary = peer.solve();
-          state.counters["steps"] = summary.num_successful_steps - 1;
-          state.counters["cost"] = summary.final_cost;
-          peers_cost_ = peers_cost_.value_or(summary.final_cost);
-        }
-      });
-    }
-#endif
+  race("bundle adjustment/21-11315 with Huber's loss", Leader::ceres, bundle("21-11315", 1))
+      .ceres("dense_schur")
+      .blocks();
+  for (const std::string name : {"intel", "MIT"}) {
+    race_both_ways("pose graphs", name, cholesky,
+                   [=] { return case_of(example::read_pose_graph(folder / (name + ".g2o"))); });
   }
+}
 
-  /// `problem_of(given())` is what Ravine solves.
-  template <std::invocable<const Case<Function>&> Select>
-  void add_ravine(const std::string& name, Stop stop, Select problem_of) {
-    add(name, [=, this](benchmark::State& state) {
-      const Eigen::VectorXd& start = given().start;
-      const auto free = Eigen::VectorXd::Constant(start.size(), ravine::infinity<double>).eval();
-      ravine::Bounds<> bounds{-free, free};
-      const Eigen::Index held = given().anchored;
-      bounds.lower.head(held) = bounds.upper.head(held) = start.head(held);
-      // The margin is for a tie in the last digits.
-      const double target = peers_cost().value_or(ravine::infinity<double>) * (1 + 1e-12);
-      const bool early = stop == Stop::at_peers_cost && peers_cost();
-      const std::function<ravine::Action(const ravine::Progress<>&)> watch = [&](const auto& now) {
-        return early && now.cost <= target ? ravine::Action::stop : ravine::Action::proceed;
-      };
-      for (auto _ : state) {
-        Eigen::VectorXd x = start;
-        ravine::LevenbergMarquardt lm({.threads = 1});
-        const auto result = held > 0 ? lm.minimize(problem_of(given()), x, bounds, watch)
-                                     : lm.minimize(problem_of(given()), x, watch);
-        state.counters["steps"] = static_cast<double>(result.iterations);
-        state.counters["cost"] = result.cost;
-        if (!(result.cost <= target) || !(early || result.converged())) {
-          state.SkipWithError("did not converge to the peer's cost");
-          break;
-        }
-      }
-    });
+void add_seeded_cases() {
+  race_both_ways("bundle adjustment", "turntable of 200 cameras", "sparse_schur",
+                 [] { return case_of(turntable(200, 10'000)); });
+  race("bundle adjustment/turntable of 2,000 cameras", Leader::ceres,
+       [] { return case_of(turntable(2'000, 100'000)); })
+      .ceres("sparse_schur")
+      .blocks();
+  race_both_ways("pose graphs", "city of 25 poses", cholesky, [] { return case_of(city(5)); });
+  race_both_ways("pose graphs", "city of 6,400 poses", cholesky, [] { return case_of(city(80)); });
+  race_both_ways("meshes", "line of 20,000", cholesky, [] { return mesh(20'000, 1); });
+  race_both_ways("meshes", "image of 200^2", cholesky, [] { return mesh(200, 2); });
+  race_both_ways("meshes", "volume of 24^3", cholesky, [] { return mesh(24, 3); });
+  race("meshes/image of 100^2 with bounds", Leader::ceres,
+       [] {
+         Case<Contrast> image = mesh(100, 2);
+         image.limit = 0.3;
+         return image;
+       })
+      .ceres(cholesky)
+      .blocks();
+  race(on_defaults + "volume of 20^3 in float", Leader::ravine, [] { return mesh(20, 3); })
+      .in_float()
+      .ceres(cholesky);
+  if (std::getenv("RAVINE_LONG_RUNS") != nullptr) {
+    race("meshes/volume of 52^3", Leader::ceres, [] { return mesh(52, 3); })
+        .ceres(cholesky)
+        .blocks();
   }
-
- private:
-  static void add(const std::string& name, const std::function<void(benchmark::State&)>& run) {
-    benchmark::RegisterBenchmark(name.c_str(), run)->UseRealTime()->Unit(benchmark::kMillisecond);
-  }
-
-  std::function<Case<Function>()> make_;
-  std::vector<std::string> solvers_;
-  std::optional<Case<Function>> given_;
-  std::optional<double> peers_cost_;
-};
-
-std::vector<std::shared_ptr<void>> contests;
-
-/// Registers the peer's `solvers` on a case, and each of Ravine's interfaces.
-template <Analytic Function>
-void add_case(const std::string& name, const std::vector<std::string>& solvers,
-              std::function<Case<Function>()> make) {
-  const auto contest = std::make_shared<Contest<Function>>(std::move(make), solvers);
-  contests.push_back(contest);
-  const auto blocks = [](const auto& given) -> auto& { return given.blocks; };
-  contest->add_peers(name);
-  contest->add_ravine(name + "/ravine", Stop::at_peers_cost, blocks);
-  contest->add_ravine(name + "/ravine_defaults", Stop::by_default, blocks);
-  contest->add_ravine(name + "/ravine_matrix", Stop::at_peers_cost,
-                      [](const auto& given) { return ravine::sparse(given); });
-#ifdef RAVINE_HAS_CHOLMOD
-  contest->add_ravine(name + "/ravine_cholmod", Stop::at_peers_cost,
-                      [](const auto& given) { return ravine::with_cholmod(given.blocks); });
-#endif
 }
 
 }  // namespace
+}  // namespace bench
 
 int main(int argc, char** argv) {
-  using bench::case_of;
-  const std::vector<std::string> cholesky{"sparse_normal_cholesky"};
   if (const char* data = std::getenv("RAVINE_DATA_DIR"); data != nullptr && *data != '\0') {
-    const auto folder = std::filesystem::path(data) / "bal";
-    for (const std::string size : {"21-11315", "39-18060"}) {
-      const auto path = folder / ("problem-" + size + "-pre.txt");
-      add_case("bal/" + size, {"dense_schur", "sparse_normal_cholesky"},
-               std::function([=] { return case_of(example::read_bundle(path)); }));
-    }
-    for (const std::string name : {"intel", "MIT"}) {
-      const auto path = folder / (name + ".g2o");
-      add_case("poses/" + name, cholesky,
-               std::function([=] { return case_of(example::read_pose_graph(path)); }));
-    }
+    bench::add_data_sets(std::filesystem::path(data) / "bal");
   }
-  add_case("synthetic/turntable of 200 cameras", {"sparse_schur"},
-           std::function([] { return case_of(bench::turntable(200, 10'000)); }));
-  add_case("synthetic/city of 25 poses", cholesky,
-           std::function([] { return case_of(bench::city(5)); }));
-  add_case("synthetic/city of 6,400 poses", cholesky,
-           std::function([] { return case_of(bench::city(80)); }));
-  add_case("synthetic/image of 200^2", cholesky, std::function([] { return bench::mesh(200, 2); }));
-  add_case("synthetic/volume of 24^3", cholesky, std::function([] { return bench::mesh(24, 3); }));
-
+  bench::add_seeded_cases();
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
 }
