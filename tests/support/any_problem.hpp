@@ -16,8 +16,10 @@ struct AnyProblem {
   std::function<void(const Eigen::VectorXd&, Eigen::VectorXd&, Eigen::MatrixXd&,
                      ravine::BoundsView<double>)>
       linearize_within;
+  bool differenced = false;
 
   [[nodiscard]] Eigen::Index residual_count() const { return rows; }
+  [[nodiscard]] bool is_differenced() const { return differenced; }
 
   void linearize(const Eigen::VectorXd& x, Eigen::VectorXd& r, Eigen::MatrixXd& jacobian,
                  ravine::BoundsView<double> bounds = {}) const {
@@ -32,7 +34,8 @@ AnyProblem erase(const Problem& problem) {
           [problem](const Eigen::VectorXd& x, Eigen::VectorXd& r, Eigen::MatrixXd& jacobian,
                     ravine::BoundsView<double> bounds) {
             ravine::detail::linearize(problem, x, r, jacobian, bounds);
-          }};
+          },
+          ravine::detail::is_differenced(problem)};
 }
 
 /// A function for `autodiff` of one type, for the same reason.

@@ -48,9 +48,8 @@ AnyProblem fit(Model model, const Eigen::ArrayXd& times, const Eigen::ArrayXd& v
   });
 }
 
-inline AnyProblem by_differences(const AnyProblem& problem,
-                                 ravine::Difference scheme = ravine::Difference::central) {
-  return erase(ravine::finite_difference(problem.rows, problem.residuals, scheme));
+inline AnyProblem by_differences(const AnyProblem& problem) {
+  return erase(ravine::finite_difference(problem.rows, problem.residuals));
 }
 
 /// A decay with noise, and its least-squares solution.

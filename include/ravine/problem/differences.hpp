@@ -3,123 +3,177 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
-#include <utility>
 #include <vector>
 
-#include <ravine/core/bounds.hpp>
-#include <ravine/core/types.hpp>
+#include <ravine/problem/stencil.hpp>
 
-namespace ravine {
+namespace ravine::detail {
 
-enum class Difference {
-  central,  ///< Two evaluations a parameter, which also show whether the step suits the function.
-  forward,  ///< One, with half the digits. It sees a step that is too short, but not one too long.
-};
-
-namespace detail {
-
-/// The relative error at which a column is good enough.
-inline double difference_error(Difference scheme, double eps) {
-  return std::sqrt(eps) * (scheme == Difference::central ? 0.25 : 30);
+/// The relative error at which a differenced column is good enough.
+template <Real Scalar>
+double difference_error() {
+  return std::sqrt(double{epsilon<Scalar>}) / 4;
 }
 
-/// The Jacobian of `f(x, r)` by differences, without leaving the bounds.
+/// The Jacobians of `f(x, r)` at the points of one run, by differences inside the bounds.
 ///
 /// A step that suits a parameter cannot be told from its value: 1e-13 may be a poor guess at 40,
 /// and 1.7e9 the centre of a peak of width 2. So each step starts in proportion to the value, and
-/// then moves while the error that the differences themselves show goes down.
-template <Point X, std::invocable<const X&, Vector<typename X::Scalar>&> Function>
+/// then moves while the error that central differences themselves show goes down. These also show
+/// what a one-sided difference would err by, so later points can often do with half the work.
+template <Point X>
 class Differences {
  public:
   using Scalar = typename X::Scalar;
+  using Values = Vector<Scalar>;
 
-  /// `r` is f at x.
-  Differences(Function& f, const X& x, const Vector<Scalar>& r, BoundsView<Scalar> bounds,
-              Difference scheme)
-      : f_(f),
-        x_(x),
-        r_(r),
-        bounds_(bounds),
-        central_(scheme == Difference::central),
-        good_enough_(difference_error(scheme, eps)),
-        near_(r.size()),
-        far_(central_ ? r.size() : 0) {}
+  /// Starts a new run.
+  void forget() { columns_.clear(); }
 
-  void operator()(Matrix<Scalar>& jacobian) {
-    std::vector<Trial> first(x_.size());
-    for (Index j = 0; j < x_.size(); ++j) {
-      const double share = central_ ? std::cbrt(eps) : std::sqrt(eps);
-      first[j] = attempt(j, share * (x_[j] != 0 ? std::abs(x_[j]) : 1));
-      jacobian.col(j) = near_;
-      if (first[j].bend < first[j].change || !central_) {
-        model_size_ = std::max(model_size_, first[j].change / first[j].step * std::abs(x_[j]));
-      }
+  /// `r` is f at x. The caller's gradient is J' `pulls`; J may be one-sided while that gradient is
+  /// far above the error this brings, so never near a minimum.
+  template <std::invocable<const X&, Values&> Function>
+  void operator()(Function f, const X& x, const Values& r, const Values& pulls,
+                  BoundsView<Scalar> bounds, Matrix<Scalar>& jacobian) {
+    if (!r.allFinite()) {
+      jacobian.setConstant(not_a_number<Scalar>);
+      return;
     }
-    for (Index j = 0; j < x_.size(); ++j) {
-      refine(j, first[j], jacobian);
+    stencil_.centre(x, r, bounds);
+    const bool begun = !columns_.empty();
+    columns_.resize(x.size());
+    if (!begun || !one_side_serves(f, pulls, jacobian)) {
+      take_both_sides(f, begun, jacobian);
     }
   }
 
  private:
   static constexpr double eps = epsilon<Scalar>;
 
-  /// What one step showed. All but `step` are norms over the residuals.
-  struct Trial {
-    double step = 0;
-    double change = 0;  ///< The first difference; NaN if the function was not finite.
-    double bend = 0;    ///< The second difference.
-    double size = 0;    ///< The residuals that changed.
+  /// What is known of a column from its last central difference.
+  struct Known {
+    StepReading best;
+    bool adapted = false;  ///< Whether the step in proportion to the value would not do.
   };
 
-  [[nodiscard]] double rounding_error(const Trial& trial) const {
-    return trial.change > 0 ? eps * (trial.size + model_size_) / trial.change : 1;
+  [[nodiscard]] double first_step(Index j) const {
+    const double size = std::abs(stencil_.x()[j]);
+    return columns_[j].adapted ? columns_[j].best.step : std::cbrt(eps) * (size != 0 ? size : 1);
   }
 
-  [[nodiscard]] static double bend_error(const Trial& trial) {
-    return trial.bend == 0 ? 0 : std::min(1.0, std::pow(trial.bend / trial.change, 2));
+  [[nodiscard]] double first_offset(Index j) const {
+    return stencil_.first_offset(j, first_step(j));
   }
 
-  [[nodiscard]] double error(const Trial& trial) const {
-    return std::isfinite(trial.change) ? std::min(1.0, rounding_error(trial) + bend_error(trial))
-                                       : 2;
+  /// If false, it leaves each column of J as the change in f, and not yet a slope.
+  template <std::invocable<const X&, Values&> Function>
+  bool one_side_serves(Function& f, const Values& pulls, Matrix<Scalar>& jacobian) {
+    double worst_error = 0;
+    double steepest = 0;
+    for (Index j = 0; j < jacobian.cols(); ++j) {
+      if (stencil_.is_fixed(j)) {
+        jacobian.col(j).setZero();
+        continue;
+      }
+      const double offset = first_offset(j);
+      jacobian.col(j) = stencil_.change(f, j, offset);
+      const double change = jacobian.col(j).norm();
+      worst_error = std::max(worst_error, one_sided_error(columns_[j].best, change));
+      const double rise = jacobian.col(j).dot(pulls) / change;
+      const double room = rise * offset < 0 ? stencil_.room_above(j) : stencil_.room_below(j);
+      steepest = std::max(steepest, room > std::abs(offset) ? std::abs(rise) : 0);
+    }
+    if (!(steepest > 10 * worst_error * pulls.norm())) {
+      return false;
+    }
+    for (Index j = 0; j < jacobian.cols(); ++j) {
+      jacobian.col(j) /= stencil_.is_fixed(j) ? 1 : stencil_.moved(j, first_offset(j));
+    }
+    return true;
+  }
+
+  /// The relative error of a one-sided difference whose norm is `change`. Once that has drifted far
+  /// from the last reading, the reading says nothing.
+  [[nodiscard]] double one_sided_error(const StepReading& last, double change) const {
+    const double drift = std::max(change / last.change, last.change / change);
+    return drift <= 10 ? drift * (last.bend / last.change / 2 + rounding_error(last)) : 1;
+  }
+
+  template <std::invocable<const X&, Values&> Function>
+  void take_both_sides(Function& f, bool begun, Matrix<Scalar>& jacobian) {
+    model_size_ = 0;
+    for (Index j = 0; j < jacobian.cols(); ++j) {
+      if (begun) {
+        stencil_.column() = jacobian.col(j);
+      }
+      const StepReading first = stencil_.differentiate(f, j, first_step(j), begun);
+      columns_[j].best = first;
+      jacobian.col(j) = stencil_.column();
+      if (first.bend < first.change) {
+        model_size_ = std::max(model_size_, first.change / first.step * std::abs(stencil_.x()[j]));
+      }
+    }
+    for (Index j = 0; j < jacobian.cols(); ++j) {
+      refine(f, j, jacobian);
+    }
+  }
+
+  [[nodiscard]] double rounding_error(const StepReading& reading) const {
+    return reading.change > 0 ? eps * (reading.size + model_size_) / reading.change : 1;
+  }
+
+  [[nodiscard]] static double bend_error(const StepReading& reading) {
+    const double share = reading.bend / reading.change;
+    return reading.bend == 0 ? 0 : std::min(1.0, share * share);
+  }
+
+  [[nodiscard]] double error(const StepReading& reading) const {
+    return std::isfinite(reading.change)
+               ? std::min(1.0, rounding_error(reading) + bend_error(reading))
+               : 2;
   }
 
   /// Whether the step changed nothing beyond rounding.
-  [[nodiscard]] bool is_unfelt(const Trial& trial) const {
-    return trial.change + trial.bend <= 100 * eps * (trial.size + model_size_);
+  [[nodiscard]] bool is_unfelt(const StepReading& reading) const {
+    return reading.change + reading.bend <= 100 * eps * (reading.size + model_size_);
   }
 
-  void refine(Index j, const Trial& first, Matrix<Scalar>& jacobian) {
-    double least = error(first);
-    if (least <= good_enough_ || bounds_.lower(j) == bounds_.upper(j)) {
+  template <std::invocable<const X&, Values&> Function>
+  void refine(Function& f, Index j, Matrix<Scalar>& jacobian) {
+    const StepReading& best = columns_[j].best;
+    const StepReading first = best;
+    if (error(first) <= difference_error<Scalar>() || stencil_.is_fixed(j)) {
       return;
     }
     // A bend may be the function's own, or noise beyond rounding. Only a shorter step can tell.
     if (!std::isfinite(first.change) || bend_error(first) >= rounding_error(first)) {
-      search(j, first, /*grow=*/false, least, jacobian);
+      search(f, j, first, /*grow=*/false, jacobian);
     }
-    if (least > 100 * good_enough_ || least == error(first)) {
-      search(j, first, /*grow=*/true, least, jacobian);
+    if (error(best) > 100 * difference_error<Scalar>() || best.step == first.step) {
+      search(f, j, first, /*grow=*/true, jacobian);
     }
   }
 
-  /// Changes the step in one direction while that lowers the `least` error, or nothing is known
-  /// yet.
-  void search(Index j, Trial last, bool grow, double& least, Matrix<Scalar>& jacobian) {
+  /// Changes the step in one direction while that lowers the error, or nothing is known yet.
+  template <std::invocable<const X&, Values&> Function>
+  void search(Function& f, Index j, StepReading last, bool grow, Matrix<Scalar>& jacobian) {
     // A parameter without effect is not moved to absurd values: no further than its own size, or 1,
     // or what it would need if it were in the residuals' units.
-    const double furthest =
-        std::max({double{std::abs(x_[j])}, 1.0, std::sqrt(eps) * r_.cwiseAbs().maxCoeff()});
-    for (int round = 0, in_the_dark = 0; round < 24 && least > good_enough_; ++round) {
+    const double furthest = std::max({double{std::abs(stencil_.x()[j])}, 1.0,
+                                      std::sqrt(eps) * stencil_.r().cwiseAbs().maxCoeff()});
+    const StepReading& best = columns_[j].best;
+    int in_the_dark = 0;
+    for (int round = 0; round < 24 && error(best) > difference_error<Scalar>(); ++round) {
       const double step = last.step * stretch(last, grow);
-      const Trial next = attempt(j, grow && last.change == 0 ? std::min(step, furthest) : step);
+      const StepReading next =
+          stencil_.differentiate(f, j, grow && last.change == 0 ? std::min(step, furthest) : step);
       const bool hopeful =
           grow ? is_unfelt(next) || (std::isfinite(next.change) && ++in_the_dark < 3)
                : !is_unfelt(next);
-      if (error(next) < least) {
-        least = error(next);
-        jacobian.col(j) = near_;
-      } else if (!hopeful || least < 0.01 || next.step == last.step) {
+      if (error(next) < error(best)) {
+        columns_[j] = {next, true};
+        jacobian.col(j) = stencil_.column();
+      } else if (!hopeful || error(best) < 0.01 || next.step == last.step) {
         return;
       }
       last = next;
@@ -127,78 +181,21 @@ class Differences {
   }
 
   /// The factor that should bring a step near its best length.
-  [[nodiscard]] double stretch(const Trial& trial, bool grow) const {
-    const double goal = central_ ? std::cbrt(eps * eps) : std::sqrt(eps);
+  [[nodiscard]] double stretch(const StepReading& reading, bool grow) const {
+    const double goal = std::cbrt(eps * eps);
     if (!grow) {
-      const double balance = std::cbrt(rounding_error(trial) / bend_error(trial));
-      return error(trial) >= 0.1 ? 1e-2 : std::clamp(balance, 1e-4, 0.25);
+      const double balance = std::cbrt(rounding_error(reading) / bend_error(reading));
+      return error(reading) >= 0.1 ? 1e-2 : std::clamp(balance, 1e-4, 0.25);
     }
-    if (trial.change > 0 && bend_error(trial) > rounding_error(trial)) {
+    if (reading.change > 0 && bend_error(reading) > rounding_error(reading)) {
       return 8;
     }
-    return std::clamp(rounding_error(trial) / goal, 4.0, 1 / std::sqrt(goal));
+    return std::clamp(rounding_error(reading) / goal, 4.0, 1 / std::sqrt(goal));
   }
 
-  /// Evaluates f with parameter j moved, and returns how far rounding and the bounds let it move.
-  Scalar move(Index j, double offset, Vector<Scalar>& change) {
-    const Scalar home = x_[j];
-    x_[j] = bounds_.clamp(j, static_cast<Scalar>(home + offset));
-    const Scalar moved = x_[j] - home;
-    f_(std::as_const(x_), change);
-    x_[j] = home;
-    change -= r_;
-    return moved;
-  }
-
-  /// Tries one step, on the sides that have room and finite values. Leaves the column in `near_`.
-  Trial attempt(Index j, double step) {
-    const double above = double{bounds_.upper(j)} - x_[j];
-    const double below = double{x_[j]} - bounds_.lower(j);
-    step = std::min(std::max(step, 2 * eps * std::abs(x_[j])), std::max(above, below) / 2);
-    step = std::min<double>(step, std::numeric_limits<Scalar>::max() / 8);
-    Trial trial{step, not_a_number<double>};
-    if (central_ && std::min(above, below) >= step) {
-      trial = differentiate(j, step, -step);
-    }
-    if (!std::isfinite(trial.change) && above >= 2 * step) {
-      trial = differentiate(j, step, 2 * step);
-    }
-    if (!std::isfinite(trial.change) && below >= 2 * step) {
-      trial = differentiate(j, -step, -2 * step);
-    }
-    return trial;
-  }
-
-  /// The slope at x of the line or parabola through x and the given offsets.
-  Trial differentiate(Index j, double first, double second) {
-    Trial trial{std::abs(first)};
-    const Scalar a = move(j, first, near_);
-    trial.size = (near_.array() == 0).select(0, r_).norm();
-    const Scalar b = central_ ? move(j, second, far_) : 0;
-    if (a == 0 || a == b) {
-      near_.setZero();
-      return trial;
-    }
-    if (central_) {
-      far_ = (far_ * (a / b) - near_) * (a / (b - a));  // The quadratic term at a.
-      near_ -= far_;
-      trial.bend = 2 * far_.norm();
-    }
-    trial.change = std::isfinite(trial.bend) ? near_.norm() : not_a_number<double>;
-    near_ /= a;
-    return trial;
-  }
-
-  Function& f_;
-  X x_;
-  const Vector<Scalar>& r_;
-  BoundsView<Scalar> bounds_;
-  bool central_;
-  double good_enough_;
+  Stencil<X> stencil_;
+  std::vector<Known> columns_;
   double model_size_ = 0;  ///< The largest term of the model, whose rounding all columns suffer.
-  Vector<Scalar> near_;
-  Vector<Scalar> far_;
 };
 
-}  // namespace detail
-}  // namespace ravine
+}  // namespace ravine::detail

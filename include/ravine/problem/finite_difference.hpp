@@ -11,18 +11,16 @@ namespace ravine {
 template <Object Function>
 class FiniteDifference {
  public:
-  FiniteDifference(Index residual_count, Function function, Difference scheme)
-      : count_(residual_count), function_(std::move(function)), scheme_(scheme) {
+  FiniteDifference(Index residual_count, Function function)
+      : count_(residual_count), function_(std::move(function)) {
     detail::require(count_ > 0, "finite_difference was given ", count_,
                     " residuals; it needs at least one");
   }
 
   [[nodiscard]] Index residual_count() const { return count_; }
 
-  /// The relative error to expect in the Jacobian, given the scalar's epsilon.
-  [[nodiscard]] double derivative_error(double eps) const {
-    return detail::difference_error(scheme_, eps);
-  }
+  /// Lets a solver take the differences itself, with what it knows from earlier points.
+  [[nodiscard]] bool is_differenced() const { return true; }
 
   template <Point X>
   void residuals(const X& x, Vector<typename X::Scalar>& r) const {
@@ -42,27 +40,21 @@ class FiniteDifference {
   void linearize(const X& x, Vector<Scalar>& r, Matrix<Scalar>& jacobian,
                  BoundsView<typename X::Scalar> bounds = {}) const {
     residuals(x, r);
-    if (!r.allFinite()) {
-      jacobian.setConstant(not_a_number<Scalar>);
-      return;
-    }
-    auto f = [this](const X& at, Vector<Scalar>& values) { residuals(at, values); };
-    detail::Differences<X, decltype(f)>(f, x, r, bounds, scheme_)(jacobian);
+    detail::Differences<X>()([this](const X& at, Vector<Scalar>& values) { residuals(at, values); },
+                             x, r, r, bounds, jacobian);
   }
 
  private:
   Index count_;
   mutable Function function_;  // A simulation may keep state. It is never called from two threads.
-  Difference scheme_;
 };
 
 /// The problem whose `residual_count` residuals `function(p, r)` writes, for functions that cannot
 /// take dual numbers. The steps adapt to each parameter's scale, and stay within the solver's
 /// bounds.
 template <Object Function>
-FiniteDifference<Function> finite_difference(Index residual_count, Function function,
-                                             Difference scheme = Difference::central) {
-  return {residual_count, std::move(function), scheme};
+FiniteDifference<Function> finite_difference(Index residual_count, Function function) {
+  return {residual_count, std::move(function)};
 }
 
 }  // namespace ravine

@@ -129,13 +129,18 @@ Index observations(const Problem& problem) {
   }
 }
 
-/// The relative error of the problem's Jacobian, where it is more than rounding.
-template <Real Scalar, CountsResiduals Problem>
-double derivative_error(const Problem& problem) {
-  if constexpr (requires { problem.derivative_error(Scalar{}); }) {
-    return problem.derivative_error(epsilon<Scalar>);
+template <class Problem>
+concept TellsIfDifferenced = requires(const Problem& problem) {
+  { problem.is_differenced() } -> std::same_as<bool>;
+};
+
+/// Whether the problem's Jacobian is only the differences of its residuals.
+template <CountsResiduals Problem>
+bool is_differenced(const Problem& problem) {
+  if constexpr (TellsIfDifferenced<Problem>) {
+    return problem.is_differenced();
   } else {
-    return 0;
+    return false;
   }
 }
 

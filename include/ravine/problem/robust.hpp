@@ -32,9 +32,8 @@ class ReshapedRows {
     return problem_.parameter_count();
   }
 
-  template <Real Scalar>
-  [[nodiscard]] double derivative_error(Scalar /*eps*/) const {
-    return detail::derivative_error<Scalar>(problem_);
+  [[nodiscard]] bool is_differenced() const requires TellsIfDifferenced<Inner> {
+    return problem_.is_differenced();
   }
 
   /// Rows without weight are no data, and so no degrees of freedom.

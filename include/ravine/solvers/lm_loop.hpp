@@ -8,6 +8,7 @@
 #include <ravine/core/monitor.hpp>
 #include <ravine/search/damping.hpp>
 #include <ravine/search/rounding_levels.hpp>
+#include <ravine/solvers/lm_endgame.hpp>
 #include <ravine/solvers/lm_options.hpp>
 #include <ravine/solvers/lm_verdict.hpp>
 #include <ravine/step/damped_step.hpp>
@@ -52,8 +53,9 @@ class LmLoop {
   /// Chooses the next trial point. False once the run is over.
   bool propose() {
     while (!finished_) {
-      predicted_ = undamped_ ? solve_undamped() : solve_damped();
-      if (predicted_ <= std::max(levels_.noise, levels_.negligible) && !decrement_ && !review()) {
+      predicted_ = endgame_.is_undamped() ? solve_undamped() : solve_damped();
+      if (predicted_ <= std::max(levels_.noise, levels_.negligible) && !endgame_.has_decrement() &&
+          !review()) {
         continue;
       }
       if (by_secant_ && std::isfinite(predicted_)) {
@@ -65,7 +67,8 @@ class LmLoop {
         }
         return !finished_;
       }
-      by_secant_ = undamped_ = false;
+      by_secant_ = false;
+      endgame_.resume_damping();
       damping_.stiffen(epsilon<Scalar>);
       if (damping_.exhausted()) {
         conclude(solve_undamped());
@@ -79,7 +82,7 @@ class LmLoop {
     const Scalar cost = evaluate();
     surprised_ = surprised_ || (predicted_ <= 1e-10 * result_.cost &&
                                 std::abs(cost - result_.cost) > 100 * predicted_ + levels_.noise);
-    if (is_blind()) {
+    if (endgame_.is_blind()) {
       judge_by_slopes(cost);
     } else {
       judge_by_cost(cost);
@@ -109,24 +112,18 @@ class LmLoop {
   /// The damped step promises next to nothing: is that the damping's doing, or is this the end?
   /// True if a step stands ready. Otherwise the run is over, or the step must be solved for again.
   bool review() {
-    const double decrement = undamped_ ? predicted_ : solve_undamped();
-    decrement_ = decrement;
+    const double decrement = endgame_.is_undamped() ? predicted_ : solve_undamped();
+    endgame_.set_decrement(decrement);
     if (decrement <= std::min(levels_.negligible, levels_.settled) || result_.cost == 0) {
       conclude(decrement);
-    } else if (is_blind()) {
-      if (decrement < wanted_fall() * least_decrement_) {
-        least_decrement_ = decrement;
-        misses_ = 0;
-      } else if (out_of_patience()) {
+    } else if (endgame_.is_blind()) {
+      if (!endgame_.goes_on()) {
         conclude(decrement);
         return false;
       }
-
-      // Where the damping makes no difference, the test's own step saves two factorisations a
-      // point.
-      undamped_ = undamped_ || (decrement <= 1.1 * predicted_ && !needs_damping_);
+      endgame_.consider_undamped(predicted_);
       predicted_ = decrement;
-      return undamped_;
+      return endgame_.is_undamped();
     } else if (predicted_ <= levels_.noise && decrement > 4 * predicted_) {
       steps_.scales().forget();  // Try every damping, from the least up, before giving in.
       damping_.restart(levels_.least_damping(result_.cost));
@@ -134,18 +131,6 @@ class LmLoop {
     }
     return false;
   }
-
-  [[nodiscard]] bool is_blind() const { return decrement_ && *decrement_ <= 4 * levels_.noise; }
-
-  /// The factor by which the decrement must fall to count as progress. Variables that have not
-  /// settled are followed however slowly if only the rounding of a far heavier row makes them look
-  /// done.
-  [[nodiscard]] double wanted_fall() const {
-    return *decrement_ <= levels_.settled ? 0.8 : *decrement_ <= 100 * levels_.attainable ? 1 : 0.1;
-  }
-
-  /// Counts a blind step that brought no progress.
-  bool out_of_patience() { return ++misses_ >= (*decrement_ <= levels_.settled ? 3 : 30); }
 
   Scalar evaluate() {
     ++result_.evaluations;
@@ -168,7 +153,7 @@ class LmLoop {
     }
     retreat();
     const bool futile =
-        decrement_ && predicted_ <= levels_.noise &&
+        endgame_.has_decrement() && predicted_ <= levels_.noise &&
         (std::abs(cost - result_.cost) <= levels_.noise || predicted_ <= 1e-6 * levels_.noise);
     if (futile || damping_.exhausted()) {
       conclude(solve_undamped());
@@ -213,7 +198,7 @@ class LmLoop {
       system_.linearize(x_);
     }
     retreat();
-    if (out_of_patience()) {
+    if (!endgame_.bears_miss()) {
       conclude(solve_undamped());
     }
   }
@@ -241,7 +226,7 @@ class LmLoop {
     levels_ = {result_.cost, trial(), held_->extent, system_.diagonal(), options_.tolerance};
     steps_.advance(levels_.negligible);
     x_ = trial();
-    decrement_.reset();
+    endgame_.leave_point();
   }
 
   /// `achieved` is the step's gain, and `straight` says that it was taken as solved for.
@@ -268,9 +253,8 @@ class LmLoop {
   void retreat() {
     if (by_secant_) {
       by_secant_ = false;
-    } else if (undamped_) {
-      undamped_ = false;
-      needs_damping_ = true;
+    } else if (endgame_.is_undamped()) {
+      endgame_.insist_on_damping();
     } else {
       damping_.reject(steps_.curvature());
     }
@@ -284,7 +268,10 @@ class LmLoop {
       return limit ? result_.cost : evaluate();
     };
     // A J is in doubt if it is nearly singular, has grossly misled, or has been slow to lead.
-    const bool doubtful = surprised_ || result_.evaluations > 20 || system_.method() == "QR";
+    bool doubtful = surprised_ || result_.evaluations > 20;
+    if constexpr (requires { system_.was_nearly_singular(); }) {
+      doubtful = doubtful || system_.was_nearly_singular();
+    }
 
     const std::optional<Status> status = Verdict<X, decltype(steps_)>{
         steps_,  x_,      held_->extent, held_->early_extent, system_.gradient(),
@@ -293,8 +280,7 @@ class LmLoop {
       finish(limit ? *limit : *status);
     } else if (Scalar cost = 0; linearize_trial(cost) && cost < result_.cost) {
       damping_.restart(options_.initial_damping);
-      least_decrement_ = infinity<double>;
-      undamped_ = false;
+      endgame_.restart();
       accept(cost, 0.5, false);
     } else {
       finish(Status::zero_jacobian);
@@ -320,16 +306,12 @@ class LmLoop {
   Damping damping_;
   Scratch<Held, X> held_;
   RoundingLevels<Scalar> levels_;
+  Endgame<Scalar> endgame_{levels_};
   Result<Scalar> result_;
-  double predicted_ = 0;             ///< The decrease in cost that the trial should bring.
-  std::optional<double> decrement_;  ///< That of an undamped step from x, once it has been needed.
-  double least_decrement_ = infinity<double>;
-  bool surprised_ = false;
-  int misses_ = 0;
+  double predicted_ = 0;  ///< The decrease in cost that the trial should bring.
   int slow_steps_ = 0;
+  bool surprised_ = false;
   bool by_secant_ = false;
-  bool undamped_ = false;
-  bool needs_damping_ = false;
   bool finished_ = false;
 };
 

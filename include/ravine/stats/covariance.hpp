@@ -1,82 +1,92 @@
 #pragma once
 
-#include <algorithm>
 #include <cmath>
-#include <vector>
+#include <optional>
+#include <utility>
 
-#include <ravine/core/triangle.hpp>
+#include <ravine/problem/differences.hpp>
 #include <ravine/problem/losses.hpp>
 #include <ravine/stats/spread.hpp>
-#include <ravine/step/row_sums.hpp>
+#include <ravine/step/dense_source.hpp>
+#include <ravine/step/gram_system.hpp>
+#include <ravine/step/row_block_source.hpp>
 
 namespace ravine {
 namespace detail {
 
-/// Calls `visit(r, J)` for blocks of rows that cover the problem. It may overwrite both.
-template <Point X, CountsResiduals Problem, Object Visit, Real Scalar = typename X::Scalar>
-void visit_rows(const Problem& problem, const X& x, BoundsView<typename X::Scalar> bounds,
-                Visit visit) {
-  const auto rows = static_cast<Index>(problem.residual_count());
-  const Index height = RowBlockProblem<Problem, X> ? row_block : rows;
-  Vector<Scalar> r;
-  Matrix<Scalar> jacobian;
-  for (Index first = 0; first < rows; first += height) {
-    r.resize(std::min(height, rows - first));
-    jacobian.setZero(r.size(), x.size());
-    if constexpr (RowBlockProblem<Problem, X>) {
-      problem.linearize_rows(x, first, r, jacobian);
-    } else {
-      linearize(problem, x, r, jacobian, bounds);
-    }
-    for (Index i = 0; i < r.size(); i += row_block) {
-      const Index count = std::min(row_block, r.size() - i);
-      visit(r.segment(i, count), jacobian.middleRows(i, count));
-    }
+/// The quickest source of J'J that can also factor the rows of J.
+template <Point X, CountsResiduals Problem>
+decltype(auto) row_source(const Problem& problem, BoundsView<typename X::Scalar> bounds,
+                          const SystemSettings& settings) {
+  if constexpr (NormalEquationProblem<Problem, X> && FactorsRows<Problem, X>) {
+    return problem;
+  } else if constexpr (RowBlockProblem<Problem, X>) {
+    return RowBlockSource<X, Problem>(problem, settings);
+  } else {
+    return DenseSource<X, Problem>(problem, bounds, settings);
   }
 }
 
-/// The sums from which a loss's residual variance follows. With psi the loss's pull on a residual,
-/// the variance is that of psi over the squared mean of psi' (Huber 1981, section 7.6).
-struct PullSums {
-  double squares = 0;
-  double lost_slope = 0;   ///< The sum of 1 - psi', so that rows without weight add nothing.
-  double lost_weight = 0;  ///< Likewise, of 1 - psi / r.
-
-  /// Returns the row's weight, psi / r.
-  template <Loss Kind>
-  double add(const Kind& loss, double r) {
-    const double z = loss_argument(loss, r * r);
-    constexpr double h = 1e-5;
-    const double curvature = (Kind::slope(z * (1 + h)) - Kind::slope(z * (1 - h))) / h;
-    squares += std::pow(r * Kind::slope(z), 2);
-    lost_slope += 1 - Kind::slope(z) - curvature;
-    lost_weight += 1 - Kind::slope(z);
-    return Kind::slope(z);
+/// With psi the loss's pull on a residual, the variance is that of psi over the squared mean of
+/// psi' (Huber 1981, section 7.6).
+template <Point X, CountsResiduals Problem, Loss Kind>
+Scatter robust_scatter(const Kind& loss, const Problem& problem, const X& x) {
+  Vector<typename X::Scalar> r(problem.residual_count());
+  if constexpr (ResidualProblem<Problem, X>) {
+    residuals(problem, x, r);
+  } else {
+    RowBuffers<typename X::Scalar> buffers;
+    for_each_row_block(0, r.size(), [&](Index first, Index count) {
+      r.segment(first, count) = buffers.residuals(problem, x, first, count);
+    });
   }
-};
-
-template <Point X, CountsResiduals Problem, Loss Kind, Real Scalar = typename X::Scalar>
-Covariance<Scalar> covariance_under(const Kind& loss, const Problem& problem, const X& x,
-                                    BoundsView<typename X::Scalar> bounds, Sigma sigma) {
-  Matrix<Scalar> triangle = Matrix<Scalar>::Zero(x.size(), x.size());
-  PullSums pulls;
-  visit_rows(problem, x, bounds, [&](const auto& r, auto jacobian) {
-    for (Index i = 0; i < r.size(); ++i) {
-      // An outlier without pull says nothing about the parameters, wherever it lies.
-      if (const double weight = pulls.add(loss, r[i]); weight != 1) {
-        jacobian.row(i) *= static_cast<Scalar>(std::sqrt(weight));
-      }
-    }
-    absorb_rows(jacobian, triangle);
-  });
+  double squares = 0;
+  double lost_slope = 0;   // The sum of 1 - psi', so that rows without weight add nothing.
+  double lost_weight = 0;  // Likewise, of 1 - psi / r.
+  for (const double residual : r) {
+    const double z = loss_argument(loss, residual * residual);
+    constexpr double h = 1e-5;
+    const double weight = Kind::slope(z);
+    squares += residual * weight * residual * weight;
+    lost_slope += 1 - weight - (Kind::slope(z * (1 + h)) - Kind::slope(z * (1 - h))) / h;
+    lost_weight += 1 - weight;
+  }
   const Index count = observations(problem);
-  const double mean_slope = 1 - pulls.lost_slope / static_cast<double>(count);
-  const double mean_weight = 1 - pulls.lost_weight / static_cast<double>(count);
-  FitSums<Scalar> sums{x, triangle / static_cast<Scalar>(std::sqrt(mean_weight)), count};
-  sums.squares = mean_slope > 0 ? pulls.squares / (mean_slope * mean_slope) : infinity<double>;
-  sums.derivative_error = derivative_error<Scalar>(problem);
-  sums.robust = !std::same_as<Kind, NoLoss>;
-  return Covariance<Scalar>(sums, bounds, sigma);
+  const double mean_slope = 1 - lost_slope / static_cast<double>(count);
+  return {count, mean_slope > 0 ? squares / (mean_slope * mean_slope) : infinity<double>,
+          1 - lost_weight / static_cast<double>(count), true};
+}
+
+template <Point X, CountsResiduals Problem, Real Scalar = typename X::Scalar>
+Covariance<Scalar> covariance_at(const Problem& problem, const X& x,
+                                 BoundsView<typename X::Scalar> bounds, Sigma sigma) {
+  const Index n = x.size();
+  Workspace workspace;
+  const Context context{workspace, 1};
+  const auto& source = row_source<X>(
+      problem, bounds, {.context = context, .parameters = n, .memory_limit = infinity<double>});
+  NormalEquations<Scalar, X::RowsAtCompileTime> sums;
+  sums.set_zero(n);
+  source.normal_equations(x, Products::full, context, sums);
+  require(std::isfinite(sums.cost) && sums.matrix.diagonal().allFinite(),
+          "the residuals or the Jacobian are not finite at x; check that the fit converged");
+
+  Scatter scatter{observations(problem), 2.0 * sums.cost};
+  if constexpr (!std::same_as<LossOf<Problem>, NoLoss>) {
+    scatter = robust_scatter(loss_of(problem), without_loss(problem), x);
+  }
+  std::optional whitening = Whitening<Scalar>::of_gram(sums.matrix, bounds);
+  if (!whitening) {
+    sums.matrix.setZero();
+    source.factor_rows(x, context, sums.matrix);
+    const double rounding =
+        epsilon<Scalar> *
+        (4.0 * static_cast<double>(n) + std::sqrt(static_cast<double>(scatter.observations)));
+    const double error =
+        std::max(rounding, is_differenced(problem) ? difference_error<Scalar>() : 0);
+    whitening = Whitening<Scalar>::of_triangle(sums.matrix, bounds, error);
+  }
+  return {x, std::move(*whitening), scatter, bounds, sigma};
 }
 
 }  // namespace detail
@@ -93,8 +103,7 @@ Covariance<typename X::Scalar> covariance(const Problem& problem, const X& x, co
   detail::require(x.size() > 0, "x is empty; pass the fitted parameters");
   detail::validate_sizes(problem, x.size());
   detail::require_inside(bounds, point);
-  return detail::covariance_under(detail::loss_of(problem), detail::without_loss(problem), point,
-                                  bounds, sigma);
+  return detail::covariance_at(problem, point, bounds, sigma);
 }
 
 template <CountsResiduals Problem, Column X>

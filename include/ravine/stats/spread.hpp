@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include <ravine/core/bounds.hpp>
-
 #include <ravine/stats/student_t.hpp>
-
-#include <Eigen/SVD>
+#include <ravine/stats/whitening.hpp>
 
 namespace ravine {
 
@@ -26,14 +25,11 @@ enum class Standing {
 
 namespace detail {
 
-/// What a fit's residuals and Jacobian come to.
-template <Real Scalar>
-struct FitSums {
-  Vector<Scalar> parameters;
-  Matrix<Scalar> triangle;  ///< R with R'R = J'J.
+/// What a fit's residuals say of the noise.
+struct Scatter {
   Index observations = 0;
-  double squares = 0;  ///< Of the residuals.
-  double derivative_error = 0;
+  double squares = 0;      ///< Of the residuals, or what stands for that under a loss.
+  double mean_weight = 1;  ///< That a loss gave to the rows of J.
   bool robust = false;
 };
 
@@ -53,20 +49,22 @@ class Covariance {
   Scalar residual_deviation = 0;  ///< Of one weighted residual, as the data show it.
   Sigma sigma = Sigma::estimated;
 
-  Covariance(const detail::FitSums<Scalar>& sums, BoundsView<Scalar> bounds, Sigma kind)
-      : parameters(sums.parameters), sigma(kind) {
-    detail::require(
-        sums.triangle.allFinite() && !std::isnan(sums.squares),
-        "the residuals or the Jacobian are not finite at x; check that the fit converged");
-    decompose(sums, bounds);
-    degrees_of_freedom = sums.observations - rank;
-    residual_deviation =
-        degrees_of_freedom > 0
-            ? static_cast<Scalar>(std::sqrt(sums.squares / static_cast<double>(degrees_of_freedom)))
-            : infinity<Scalar>;
+  Covariance(Vector<Scalar> x, detail::Whitening<Scalar> whitening, const detail::Scatter& scatter,
+             BoundsView<Scalar> bounds, Sigma kind)
+      : parameters(std::move(x)),
+        rank(whitening.rank()),
+        sigma(kind),
+        whitening_(std::move(whitening)) {
+    degrees_of_freedom = scatter.observations - rank;
+    residual_deviation = degrees_of_freedom > 0
+                             ? static_cast<Scalar>(std::sqrt(
+                                   scatter.squares / static_cast<double>(degrees_of_freedom)))
+                             : infinity<Scalar>;
     // A loss wastes some of the data, by a share that only the residuals can show.
-    noise_ = sigma == Sigma::estimated ? residual_deviation
-                                       : std::max<Scalar>(1, sums.robust ? residual_deviation : 0);
+    noise_ = sigma == Sigma::estimated
+                 ? residual_deviation
+                 : std::max<Scalar>(1, scatter.robust ? residual_deviation : 0);
+    unit_ = noise_ * std::sqrt(scatter.mean_weight);
     tabulate(bounds);
   }
 
@@ -80,13 +78,7 @@ class Covariance {
   [[nodiscard]] Scalar standard_error_of(const Vector<Scalar>& gradient) const {
     detail::require(gradient.size() == parameters.size(), "the gradient has ", gradient.size(),
                     " entries, but there are ", parameters.size(), " parameters");
-    const Eigen::VectorXd scaled = gradient.template cast<double>().cwiseProduct(inverse_norms_);
-    const Eigen::VectorXd parts = directions_.transpose().lazyProduct(scaled);
-    if (parts.tail(parts.size() - rank).norm() > leak_ * scaled.norm()) {
-      return infinity<Scalar>;
-    }
-    const double spread = parts.head(rank).cwiseQuotient(strengths_.head(rank)).norm();
-    return spread == 0 ? 0 : static_cast<Scalar>(noise_ * spread);
+    return with_noise(whitening_.spread_of(gradient.template cast<double>()));
   }
 
   /// The deviation of a weighted residual that the errors rest on.
@@ -100,37 +92,20 @@ class Covariance {
   }
 
  private:
-  using Wide = Matrix<std::common_type_t<Scalar, double>>;
-
-  /// Columns are scaled to unit length first, so that the rank does not depend on units.
-  void decompose(const detail::FitSums<Scalar>& sums, BoundsView<Scalar> bounds) {
-    const Index n = parameters.size();
-    Wide scaled = sums.triangle.template cast<double>();
-    inverse_norms_.resize(n);
-    for (Index j = 0; j < n; ++j) {
-      const double norm = scaled.col(j).norm();
-      inverse_norms_[j] = bounds.lower(j) == bounds.upper(j) ? 0 : norm > 0 ? 1 / norm : 1;
-      scaled.col(j) *= inverse_norms_[j];
-    }
-    const Eigen::JacobiSVD<Wide, Eigen::NoQRPreconditioner> svd(scaled, Eigen::ComputeFullV);
-    strengths_ = svd.singularValues();
-    directions_ = svd.matrixV();
-    const double rounding = epsilon<Scalar> * (4.0 * static_cast<double>(n) +
-                                               std::sqrt(static_cast<double>(sums.observations)));
-    const double threshold = std::max(rounding, sums.derivative_error) * strengths_[0];
-    rank = (strengths_.array() > threshold).count();
-    leak_ = rank > 0 ? std::min(1e-2, threshold / strengths_[rank - 1]) : 0;
+  /// What cannot vary stays exact, even if the noise is unknown.
+  [[nodiscard]] Scalar with_noise(double spread) const {
+    return static_cast<Scalar>(spread == 0 || std::isinf(spread) ? spread : spread * unit_);
   }
 
   void tabulate(BoundsView<Scalar> bounds) {
     const Index n = parameters.size();
-    const Eigen::MatrixXd root = inverse_norms_.asDiagonal() * directions_.leftCols(rank) *
-                                 strengths_.head(rank).cwiseInverse().asDiagonal();
-    matrix = root.lazyProduct(root.transpose()).template cast<Scalar>();
-    matrix = (matrix.array() == 0).select(0, matrix * noise_ * noise_);
+    const Eigen::MatrixXd inverse = whitening_.inverse();
+    matrix = (inverse.array() == 0).select(0, inverse * unit_ * unit_).template cast<Scalar>();
     standard_errors.resize(n);
+    standings.reserve(n);
     for (Index j = 0; j < n; ++j) {
-      standard_errors[j] = standard_error_of(Vector<Scalar>::Unit(n, j));
+      standard_errors[j] =
+          with_noise(whitening_.determines(j) ? std::sqrt(inverse(j, j)) : infinity<double>);
       if (bounds.lower(j) == bounds.upper(j)) {
         standings.push_back(Standing::fixed);
       } else if (std::isinf(standard_errors[j])) {
@@ -148,12 +123,9 @@ class Covariance {
     }
   }
 
-  Eigen::VectorXd inverse_norms_;
-  Eigen::VectorXd strengths_;   ///< The singular values of the scaled Jacobian,
-  Eigen::MatrixXd directions_;  ///< and its right singular vectors.
-  double leak_ =
-      0;  ///< The share of a determined direction that rounding can put in the null space.
+  detail::Whitening<Scalar> whitening_;
   Scalar noise_ = 0;
+  double unit_ = 0;  ///< Turns the whitening's spreads into standard errors.
 };
 
 }  // namespace ravine

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <algorithm>
-
 #include <ravine/core/triangle.hpp>
+#include <ravine/problem/differences.hpp>
 #include <ravine/problem/least_squares.hpp>
 #include <ravine/problem/losses.hpp>
 #include <ravine/step/linear_system.hpp>
@@ -31,19 +30,22 @@ class DenseSource {
     held_.r.resize(residual_count());
     held_.trial_r.resize(residual_count());
     held_.jacobian.setZero(residual_count(), settings.parameters);
+    held_.differences.forget();
   }
 
   [[nodiscard]] Index residual_count() const { return problem_.residual_count(); }
 
   Scalar cost(const X& x, const Context& /*context*/) const {
     residuals(problem_, x, held_.trial_r);
+    held_.trial = x;
+    has_trial_ = true;
     return cost_under(loss_, held_.trial_r);
   }
 
   void normal_equations(const X& x, Products products, const Context& context,
                         NormalEquations<Scalar, size>& out) const {
     if (!in_float_ || x != held_.x) {  // Or else only the products are wanted again, in full.
-      linearize(problem_, x, held_.r, held_.jacobian, bounds_);
+      evaluate(x);
       held_.x = x;
       reweight(loss_, held_.r, held_.jacobian);
     }
@@ -62,32 +64,56 @@ class DenseSource {
 
   void factor_rows(const X& /*x*/, const Context& /*context*/,
                    Matrix<Scalar, size, size>& triangle) const {
-    for (Index first = 0; first < residual_count(); first += row_block) {
-      held_.block = held_.jacobian.middleRows(first, std::min(row_block, residual_count() - first));
+    for_each_row_block(0, residual_count(), [&](Index first, Index count) {
+      held_.block = held_.jacobian.middleRows(first, count);
       absorb_rows(held_.block, triangle);
-    }
+    });
   }
 
   void cross_gradient(const X& /*x*/, const X& /*trial*/, const Context& /*context*/,
                       X& out) const {
     held_.pulls = held_.trial_r;
     reweight(loss_, held_.r, held_.pulls);
-    for (Index j = 0; j < out.size(); ++j) {
-      out[j] = held_.jacobian.col(j).dot(held_.pulls);
-    }
+    inner_tiles<Scalar>(panel(held_.jacobian), panel(held_.pulls), Update::assign, panel(out));
   }
 
  private:
   struct Held {
-    Vector<Scalar> x, r, trial_r, pulls;
+    X x, trial;
+    Vector<Scalar> r, trial_r, pulls;
     Matrix<Scalar> jacobian, block;
+    Differences<X> differences;
   };
+
+  /// Fills r and J, before the loss.
+  void evaluate(const X& x) const {
+    if constexpr (TellsIfDifferenced<WithoutLoss<Problem>>) {
+      if (problem_.is_differenced()) {
+        return take_differences(x);
+      }
+    }
+    linearize(problem_, x, held_.r, held_.jacobian, bounds_);
+  }
+
+  void take_differences(const X& x) const {
+    const auto f = [this](const X& at, Vector<Scalar>& r) { residuals(problem_, at, r); };
+    if (has_trial_ && x == held_.trial) {
+      held_.r = held_.trial_r;
+    } else {
+      f(x, held_.r);
+    }
+    held_.pulls = held_.r;
+    reweight(loss_, held_.r, held_.pulls);  // Once for r, and once for J.
+    reweight(loss_, held_.r, held_.pulls);
+    held_.differences(f, x, held_.r, held_.pulls, bounds_, held_.jacobian);
+  }
 
   WithoutLoss<Problem> problem_;
   LossOf<Problem> loss_;
   BoundsView<Scalar> bounds_;
   Held& held_;
   mutable bool in_float_ = false;
+  mutable bool has_trial_ = false;
 };
 
 }  // namespace ravine::detail

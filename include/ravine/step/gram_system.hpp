@@ -98,6 +98,7 @@ class GramSystem {
   [[nodiscard]] const X& gradient() const { return held_->here.gradient; }
   [[nodiscard]] const X& diagonal() const { return held_->diagonal; }
   [[nodiscard]] const Equations& equations() const { return held_->here; }
+  [[nodiscard]] bool was_nearly_singular() const { return used_qr_; }
   [[nodiscard]] std::string_view method() const { return used_qr_ ? "QR" : "Cholesky"; }
 
   bool solve(const X& damping, X& step) {

@@ -113,12 +113,10 @@ TEST_CASE("autodiff works through Eigen's matrices, in passes for many parameter
 }
 
 TEST_CASE("differences find a step for each parameter, whatever its value") {
-  const auto scheme = GENERATE(ravine::Difference::central, ravine::Difference::forward);
-  const bool central = scheme == ravine::Difference::central;
   ravine::Random random;
   for (int trial = 0; trial < 200; ++trial) {
     const double width = std::pow(10, random.uniform(-9, 9));
-    const double centre = width * std::pow(10, random.uniform(-15, central ? 7 : 0));
+    const double centre = width * std::pow(10, random.uniform(-15, 7));
     const Eigen::VectorXd x = support::vector({std::pow(10, random.uniform(-9, 9)), centre, width});
     const auto exact = support::fit(support::peak, support::grid(centre - 2.1 * width, width / 4),
                                     x[0] * support::jitter());
@@ -126,10 +124,10 @@ TEST_CASE("differences find a step for each parameter, whatever its value") {
     Eigen::MatrixXd expected(20, 3);
     Eigen::MatrixXd found(20, 3);
     exact.linearize(x, r, expected);
-    support::by_differences(exact, scheme).linearize(x, r, found);
-    CAPTURE(central, x.transpose());
+    support::by_differences(exact).linearize(x, r, found);
+    CAPTURE(x.transpose());
     for (const int j : {0, 1, 2}) {
-      CHECK(support::relative_error(found.col(j), expected.col(j)) < (central ? 2e-6 : 1e-4));
+      CHECK(support::relative_error(found.col(j), expected.col(j)) < 2e-6);
     }
   }
 }
