@@ -6,7 +6,6 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <memory>
 
 #include <benchmark/benchmark.h>
 
@@ -66,20 +65,16 @@ auto by_curve(const support::NistData& data, support::NistShape<Size, Predictors
 }
 
 #ifdef RAVINE_HAS_CERES
-/// Tuned: one test of convergence, as loose as still gives the most runs and 9 digits in the mean.
+/// Its tolerance is as loose as still gives the most runs and 9 digits in the mean.
 template <int Size, int Predictors, ravine::Object Model>
 auto by_tiny_solver(const support::NistData& data, support::NistShape<Size, Predictors> shape,
                     Model model) {
   using Function = support::JetFunction<Size, decltype(nist_residuals(data, shape, model))>;
-  const auto solver = std::make_shared<ceres::TinySolver<Function>>();
-  solver->options.max_num_iterations = 100000;
-  solver->options.parameter_tolerance = 1e-10;
-  solver->options.gradient_tolerance = solver->options.function_tolerance =
-      solver->options.cost_threshold = 0;
-  return [solver, function = Function(data.values.size(), nist_residuals(data, shape, model))](
-             Eigen::VectorXd& x) {
+  return [solver = support::tuned_tiny_solver<Function>(1e-10),
+          function = Function(data.values.size(), nist_residuals(data, shape, model))](
+             Eigen::VectorXd& x) mutable {
     ravine::Vector<double, Size> p = x;
-    solver->Solve(function, &p);
+    solver.Solve(function, &p);
     x = p;
   };
 }

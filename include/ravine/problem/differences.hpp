@@ -30,19 +30,30 @@ class Differences {
   /// Starts a new run.
   void forget() { columns_.clear(); }
 
+  /// Whether x is so near the last point that its central differences hold here too.
+  [[nodiscard]] bool hold_at(const X& x) const {
+    bool near = !columns_.empty() && two_sided_;
+    for (Index j = 0; j < x.size() && near; ++j) {
+      near = std::abs(x[j] - stencil_.x()[j]) <= columns_[j].best.step / 100;
+    }
+    return near;
+  }
+
   /// `r` is f at x. The caller's gradient is J' `pulls`; J may be one-sided while that gradient is
-  /// far above the error this brings, so never near a minimum.
+  /// above the error that this brings, so never near a minimum.
   template <std::invocable<const X&, Values&> Function>
   void operator()(Function f, const X& x, const Values& r, const Values& pulls,
                   BoundsView<Scalar> bounds, Matrix<Scalar>& jacobian) {
-    if (!r.allFinite()) {
+    if (std::isnan((r * 0).sum())) {
       jacobian.setConstant(not_a_number<Scalar>);
+      forget();
       return;
     }
     stencil_.centre(x, r, bounds);
     const bool begun = !columns_.empty();
     columns_.resize(x.size());
-    if (!begun || !one_side_serves(f, pulls, jacobian)) {
+    two_sided_ = !begun || !one_side_serves(f, pulls, jacobian);
+    if (two_sided_) {
       take_both_sides(f, begun, jacobian);
     }
   }
@@ -83,11 +94,11 @@ class Differences {
       const double room = rise * offset < 0 ? stencil_.room_above(j) : stencil_.room_below(j);
       steepest = std::max(steepest, room > std::abs(offset) ? std::abs(rise) : 0);
     }
-    if (!(steepest > 10 * worst_error * pulls.norm())) {
+    if (!(steepest > 2 * worst_error * pulls.norm())) {
       return false;
     }
     for (Index j = 0; j < jacobian.cols(); ++j) {
-      jacobian.col(j) /= stencil_.is_fixed(j) ? 1 : stencil_.moved(j, first_offset(j));
+      jacobian.col(j) *= stencil_.is_fixed(j) ? 0 : 1 / stencil_.moved(j, first_offset(j));
     }
     return true;
   }
@@ -195,6 +206,7 @@ class Differences {
 
   Stencil<X> stencil_;
   std::vector<Known> columns_;
+  bool two_sided_ = false;
   double model_size_ = 0;  ///< The largest term of the model, whose rounding all columns suffer.
 };
 

@@ -157,16 +157,15 @@ Scalar cost_under(const Kind& loss, const Residuals& r) {
 template <Dense Rows, std::invocable<Index> Factor>
 void scale_rows(Rows&& rows, Factor factor) {
   constexpr Index height = 64;
-  using Factors = Vector<typename std::remove_cvref_t<Rows>::Scalar, height>;
-  Factors factors = Factors::Zero();
+  using Scalar = typename std::remove_cvref_t<Rows>::Scalar;
+  Scalar factors[height] = {};
   for (Index first = 0; first < rows.rows(); first += height) {
     const Index count = std::min(height, rows.rows() - first);
-
     for (Index i = 0; i < count; ++i) {
       factors[i] = factor(first + i);
     }
     for (Index j = 0; j < rows.cols(); ++j) {
-      rows.col(j).segment(first, count).array() *= factors.head(count).array();
+      rows.col(j).segment(first, count).array() *= Vector<Scalar>::Map(factors, count).array();
     }
   }
 }

@@ -98,7 +98,8 @@ class Stencil {
   /// From the changes at a and b.
   StepReading fit_parabola(double step, Scalar a, Scalar b) {
     StepReading reading{step};
-    reading.size = (near_.array() == 0).select(0, r()).norm();
+    const bool all_changed = near_.cwiseAbs().minCoeff() > 0;  // Spares a loop without SIMD.
+    reading.size = all_changed ? r().norm() : (near_.array() == 0).select(0, r()).norm();
     if (a == 0 || a == b) {
       near_.setZero();
       return reading;

@@ -102,6 +102,9 @@ class DenseSource {
     } else {
       f(x, held_.r);
     }
+    if (std::same_as<LossOf<Problem>, NoLoss> && held_.differences.hold_at(x)) {
+      return;  // A loss would have rescaled that J.
+    }
     held_.pulls = held_.r;
     reweight(loss_, held_.r, held_.pulls);  // Once for r, and once for J.
     reweight(loss_, held_.r, held_.pulls);
