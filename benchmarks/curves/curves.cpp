@@ -124,29 +124,19 @@ void add_many(const Peak& data) {
 /// At the start, which costs what it would at the answer.
 void add_covariance(const Peak& data) {
   const std::string name = join("covariance/peak, ", data.times.size(), " points/");
-  const auto add = [&](const char* contestant, auto matrix) {
-    benchmark::RegisterBenchmark((name + contestant).c_str(),
-                                 [=](benchmark::State& state) {
-                                   for ([[maybe_unused]] auto round : state) {
-                                     benchmark::DoNotOptimize(matrix().sum());
-                                   }
-                                   state.counters["first variance"] = matrix()(0, 0);
-                                 })
-        ->UseRealTime()
-        ->MinTime(0.08);
-  };
-  add("ravine", [&data, problem = as_curve(data, 0)] {
-    return ravine::covariance(problem, data.start).matrix;
+  support::add_timing(name + "ravine", "first variance", [&data, problem = as_curve(data, 0)] {
+    return ravine::covariance(problem, data.start).matrix(0, 0);
   });
 #ifdef RAVINE_HAS_CERES
   const Index rows = data.times.size();
-  add("Eigen with Ceres's jets",
+  support::add_timing(name + "Eigen with Ceres's jets", "first variance",
       [&data, rows, jets = support::JetFunction<4, Residuals<Peak>>(rows, residuals_of(data, 0))] {
         VectorXd r(rows);
         Eigen::MatrixX4d jacobian(rows, 4);
         jets(data.start.data(), r.data(), jacobian.data());
         const Eigen::Matrix4d gram = jacobian.transpose().lazyProduct(jacobian);
-        return Eigen::Matrix4d(gram.inverse() * r.squaredNorm() / static_cast<double>(rows - 4));
+        const Eigen::Matrix4d matrix = gram.inverse() * r.squaredNorm() / static_cast<double>(rows - 4);
+benchmark::DoNotOptimize(matrix); return matrix(0, 0);
       });
 #endif
 }
@@ -166,7 +156,7 @@ void add_all() {
   add_point_by_point("peak", peak);
   add_point_by_point("ringing", ringing);
   add_dynamic_size("peak", peak);
-  add_dynamic_size("spectrum", spectrum);
+  add_dynamic_size("ringing", ringing); add_dynamic_size("spectrum", spectrum);
   for (const Peak* data : {&peak, &peaks[3]}) {
     add_bounds_and_loss(join(data->times.size(), " points"), *data);
     add_covariance(*data);

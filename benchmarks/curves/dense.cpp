@@ -1,206 +1,202 @@
-// Dense problems with analytic Jacobians beside Ceres, MINPACK, GSL and Eigen: time on large ones,
-// and answers on hard ones. The NIST rows need RAVINE_DATA_DIR.
+// Dense problems with analytic Jacobians, beside Ceres, MINPACK, GSL and Eigen.
 
-#include <cstdlib>
+#include <memory>
 
-#include <benchmark/benchmark.h>
+#include <ravine/stats/covariance.hpp>
 
-#include <ravine/core/random.hpp>
-#include <ravine/problem/robust.hpp>
-#include <ravine/solvers/levenberg_marquardt.hpp>
+#include "benchmarks/curves/answers.hpp"
+#include "benchmarks/support/equal_accuracy.hpp"
 
-#include "benchmarks/support/least_squares_peers.hpp"
-#include "tests/support/mgh.hpp"
-#include "tests/support/nist.hpp"
+#ifdef RAVINE_HAS_CERES
+#include "benchmarks/support/tiny_solver.hpp"
+#endif
 
 namespace {
 
+using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using ravine::detail::join;
+using support::Contestant;
 using support::Order;
 
 /// y = u + u^3 / 10 with u = A x, plus noise.
+template <ravine::Real Scalar>
 class Cubic {
  public:
-  Cubic(int rows, int columns) {
+  using Vector = ravine::Vector<Scalar>;
+  using Matrix = ravine::Matrix<Scalar>;
+
+  /// With `twins`, the last two parameters have the same effect.
+  Cubic(int rows, int columns, bool twins = false) {
     ravine::Random random;
-    by_columns_ = random.normal(rows, columns) / std::sqrt(columns);
-    by_rows_ = by_columns_;
-    const Eigen::ArrayXd u = by_columns_ * random.normal(columns, 1);
-    values_ = u + u.cube() / 10 + 0.05 * random.normal(rows, 1).array();
+    MatrixXd a = random.normal(rows, columns) / std::sqrt(columns);
+    a.col(columns - 1) = a.col(twins ? columns - 2 : columns - 1).eval();
+    const Eigen::ArrayXd u = a * random.normal(columns, 1);
+    by_rows_ = by_columns_ = a.cast<Scalar>();
+    values_ = (u + u.cube() / 10 + 0.05 * random.normal(rows, 1).array()).template cast<Scalar>();
   }
 
-  [[nodiscard]] Eigen::Index residual_count() const { return values_.size(); }
-  void residuals(const VectorXd& x, VectorXd& r) const {
-    evaluate(x.data(), r.data(), nullptr, Order::columns);
-  }
-  void linearize(const VectorXd& x, VectorXd& r, MatrixXd& jacobian) const {
-    evaluate(x.data(), r.data(), jacobian.data(), Order::columns);
+  [[nodiscard]] Index residual_count() const { return values_.size(); }
+  [[nodiscard]] Index parameter_count() const { return by_rows_.cols(); }
+
+  void residuals(const Vector& x, Vector& r) const { evaluate(x.data(), r.data(), nullptr); }
+  void linearize(const Vector& x, Vector& r, Matrix& jacobian) const {
+    evaluate(x.data(), r.data(), jacobian.data());
   }
 
-  void evaluate(const double* x, double* r, double* jacobian, Order order) const {
-    const Eigen::Index m = values_.size();
-    const Eigen::Index n = by_rows_.cols();
-    auto u = VectorXd::Map(r, m);
-    u.noalias() = by_columns_ * VectorXd::Map(x, n);
-    slopes_ = 1 + 0.3 * u.array().square();
-    u = u.array() + u.array().cube() / 10 - values_;
+  /// `count` rows from `first` on, or all.
+  void evaluate(const Scalar* x, Scalar* r, Scalar* jacobian, Order order = Order::columns,
+                Index first = 0, Index count = 0) const {
+    const Index m = count > 0 ? count : residual_count();
+    const Index n = parameter_count();
+    auto u = Vector::Map(r, m);
+    u.noalias() = by_columns_.middleRows(first, m) * Vector::Map(x, n);
+    slopes_ = 1 + Scalar(0.3) * u.array().square();
+    u = u.array() + u.array().cube() / 10 - values_.segment(first, m);
     if (jacobian != nullptr && order == Order::rows) {
-      RowMatrix::Map(jacobian, m, n) = slopes_.asDiagonal() * by_rows_;
+      RowMatrix::Map(jacobian, m, n) = slopes_.asDiagonal() * by_rows_.middleRows(first, m);
     } else if (jacobian != nullptr) {
-      MatrixXd::Map(jacobian, m, n) = slopes_.asDiagonal() * by_columns_;
+      Matrix::Map(jacobian, m, n) = slopes_.asDiagonal() * by_columns_.middleRows(first, m);
     }
   }
 
  private:
-  MatrixXd by_columns_;
+  using RowMatrix = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+  Matrix by_columns_;
   RowMatrix by_rows_;
-  Eigen::ArrayXd values_;
-  mutable VectorXd slopes_;
+  Eigen::Array<Scalar, Eigen::Dynamic, 1> values_;
+  mutable Vector slopes_;
 };
 
-void add_timing(int rows, int columns) {
-  const auto add = [=](const std::string& name,
-                       const std::function<void(const Cubic&, VectorXd&)>& solve) {
-    const std::string title = ravine::detail::join("dense/", rows, " x ", columns, "/", name);
-    benchmark::RegisterBenchmark(title.c_str(), [=](benchmark::State& state) {
-      const Cubic problem(rows, columns);
-      VectorXd x;
-      for ([[maybe_unused]] auto round : state) {
-        solve(problem, x.setZero(columns));
-      }
-      VectorXd r(rows);
-      problem.residuals(x, r);
-      state.counters["cost"] = r.squaredNorm() / 2;
-    })->UseRealTime();
-  };
-  add("ravine", [](const Cubic& problem, VectorXd& x) {
-    ravine::LevenbergMarquardt({.threads = 1}).minimize(problem, x);
-  });
-  for (const support::Peer& peer : support::least_squares_peers()) {
-    add(peer.name, [=](const Cubic& problem, VectorXd& x) {
-      peer.solve({rows, std::bind_front(&Cubic::evaluate, &problem)},
-                 {.tolerance = 1e-10, .by_qr = false}, x);
-    });
+struct InBlocks {
+  const Cubic<double>& whole;
+
+  [[nodiscard]] Index residual_count() const { return whole.residual_count(); }
+  void residual_rows(const VectorXd& x, Index first, VectorXd& r) const {
+    whole.evaluate(x.data(), r.data(), nullptr, Order::columns, first, r.size());
   }
-}
-
-/// Minimises from x, and says whether it claims to have converged.
-using Solver = std::function<bool(const support::AnyProblem&, VectorXd& x)>;
-
-Solver tuned(const support::Peer& peer) {
-  return [peer](const support::AnyProblem& problem, VectorXd& x) {
-    const auto evaluate = [&](const double* at, double* r, double* jacobian, Order order) {
-      VectorXd values(problem.rows);
-      MatrixXd slopes(problem.rows, x.size());
-      problem.linearize(VectorXd::Map(at, x.size()), values, slopes);
-      VectorXd::Map(r, problem.rows) = values;
-      if (jacobian != nullptr) {
-        VectorXd::Map(jacobian, slopes.size()) = order == Order::rows
-                                                     ? VectorXd(slopes.reshaped<Eigen::RowMajor>())
-                                                     : VectorXd(slopes.reshaped());
-      }
-    };
-    return peer.solve({static_cast<int>(problem.rows), evaluate}, {}, x);
-  };
-}
-
-struct Tally {
-  int runs = 0;
-  int solved = 0;
-  int false_claims = 0;
-
-  /// `at_minimum` allows for local minima other than the one that is sought.
-  void add(bool claimed, bool right, bool at_minimum) {
-    ++runs;
-    solved += right;
-    false_claims += claimed && !right && !at_minimum;
+  void linearize_rows(const VectorXd& x, Index first, VectorXd& r, MatrixXd& jacobian) const {
+    whole.evaluate(x.data(), r.data(), jacobian.data(), Order::columns, first, r.size());
   }
 };
 
-Tally mgh_tally(const Solver& solve) {
-  Tally tally;
-  for (const support::MghProblem& problem : support::mgh_problems()) {
-    for (const double factor : {1, 10, 100}) {
-      VectorXd x = problem.scaled_start(factor);
-      VectorXd r(problem.rows);
-      const bool claimed = solve(problem, x);
-      problem.residuals(x, r);
-      tally.add(claimed, problem.is_solved(r.squaredNorm() / 2),
-                support::is_local_minimum(problem, x));
-    }
-  }
-  return tally;
+/// `solve(tolerance, x)` starts from zero.
+template <ravine::Real Scalar, std::invocable<double, ravine::Vector<Scalar>&> Solve>
+Contestant from_zero(const std::string& name, const Cubic<Scalar>& problem, Solve solve) {
+  return {name, [&problem, solve](double tolerance, MatrixXd& found) {
+            ravine::Vector<Scalar> x = ravine::Vector<Scalar>::Zero(problem.parameter_count());
+            solve(tolerance, x);
+            found = x.template cast<double>();
+          }};
 }
 
-/// Ten runs from each start, with each entry shaken by up to 10%, and residuals in units from 1e-8
-/// to 1e8.
-Tally shaken_nist_tally(const Solver& solve) {
-  Tally tally;
-  ravine::Random random;
-  const auto run = [&](const support::NistData& data, const support::AnyProblem& plain) {
-    for (int k = 0; k < 20; ++k) {
-      const double unit = std::pow(10, random.uniform(-8, 8));
-      const support::AnyProblem problem =
-          support::erase(ravine::weighted(plain, VectorXd::Constant(plain.rows, unit * unit)));
-      VectorXd x = data.starts[k % 2].unaryExpr(
-          [&](double entry) { return entry * random.uniform(0.9, 1.1); });
-      const bool claimed = solve(problem, x);
-      tally.add(claimed, support::matching_digits(x, data.certified) >= 6,
-                support::is_local_minimum(plain, x));
-    }
-  };
-  support::for_each_nist_model([&](const auto& names, auto shape, auto model) {
-    for (const std::string& name : names) {
-      const support::NistData data = support::read_nist(std::getenv("RAVINE_DATA_DIR"), name);
-      run(data, support::differentiated(data.values.size(), nist_residuals(data, shape, model)));
-    }
+template <ravine::Real Scalar>
+Contestant ours(const Cubic<Scalar>& problem) {
+  return from_zero("ravine", problem, [&](double tolerance, auto& x) {
+    ravine::LevenbergMarquardt<Scalar>({.tolerance = tolerance, .threads = 1}).minimize(problem, x);
   });
-  return tally;
 }
 
-void add_tally(const std::string& collection, Tally (*count)(const Solver&)) {
-  const auto add = [&](const std::string& name, const Solver& solve) {
-    benchmark::RegisterBenchmark(("least-squares answers/" + collection + "/" + name).c_str(),
-                                 [=](benchmark::State& state) {
-                                   for ([[maybe_unused]] auto round : state) {
-                                     const Tally tally = count(solve);
-                                     state.counters = {{"runs", tally.runs},
-                                                       {"solved", tally.solved},
-                                                       {"false claims", tally.false_claims}};
-                                   }
-                                 })
-        ->Iterations(1);
+template <ravine::Real Real>
+Contestant tiny_solver([[maybe_unused]] const Cubic<Real>& problem) {
+#ifdef RAVINE_HAS_CERES
+  struct Function {
+    using Scalar = Real;
+    enum { NUM_RESIDUALS = Eigen::Dynamic, NUM_PARAMETERS = Eigen::Dynamic };
+    const Cubic<Real>& given;
+
+    [[nodiscard]] int NumResiduals() const { return static_cast<int>(given.residual_count()); }
+    [[nodiscard]] int NumParameters() const { return static_cast<int>(given.parameter_count()); }
+    bool operator()(const Scalar* x, Scalar* r, Scalar* jacobian) const {
+      given.evaluate(x, r, jacobian);
+      return true;
+    }
   };
-  for (const bool bends : {true, false}) {
-    add(bends ? "Ravine" : "Ravine without acceleration",
-        [=](const support::AnyProblem& problem, VectorXd& x) {
-          return ravine::LevenbergMarquardt({.geodesic_acceleration = bends})
-              .minimize(problem, x)
-              .converged();
-        });
-  }
-  add("Ravine with the tenfold rule", [](const support::AnyProblem& problem, VectorXd& x) {
-    return ravine::LevenbergMarquardt({.damping_rule = ravine::DampingRule::tenfold})
-        .minimize(problem, x)
-        .converged();
+  return from_zero("TinySolver", problem, [&](double tolerance, auto& x) {
+    support::tuned_tiny_solver<Function>(tolerance).Solve(Function{problem}, &x);
   });
+#else
+  return {};
+#endif
+}
+
+support::Race race(const Cubic<double>& problem, const char* remark = "") {
+  return {join("dense/", problem.residual_count(), " x ", problem.parameter_count(), remark),
+          [&](const MatrixXd& found) {
+            VectorXd r(problem.residual_count());
+            problem.residuals(found, r);
+            return static_cast<double>(r.cast<long double>().squaredNorm());
+          }};
+}
+
+void add_fits(const Cubic<double>& problem) {
+  std::vector contestants{
+      ours(problem),
+      from_zero("ravine, row blocks", problem,
+                [&](double tolerance, VectorXd& x) {
+                  ravine::LevenbergMarquardt({.tolerance = tolerance}).minimize(InBlocks{problem}, x);
+                }),
+      tiny_solver(problem)};
+  const support::PeerProblem stated{
+      static_cast<int>(problem.residual_count()),
+      [&](const double* x, double* r, double* jacobian, Order order) {
+        problem.evaluate(x, r, jacobian, order);
+      }};
   for (const support::Peer& peer : support::least_squares_peers()) {
-    add(peer.name, tuned(peer));
+    contestants.push_back(from_zero(peer.name, problem, [=](double tolerance, VectorXd& x) {
+      peer.solve(stated, {.tolerance = tolerance, .by_qr = false}, x);
+    }));
   }
+  support::add_race(race(problem), contestants);
+}
+
+/// The peers invert J'J by Cholesky if J has full rank, and otherwise factor J with pivots.
+void add_covariance(const Cubic<double>& problem, bool full_rank) {
+  const Index m = problem.residual_count();
+  const Index n = problem.parameter_count();
+  const std::string name = join("covariance/", m, " x ", n, full_rank ? "/" : ", singular/");
+  const VectorXd x = VectorXd::Constant(n, 0.5);
+  support::add_timing(name + "ravine", "first variance", [&problem, x] {
+    return ravine::covariance(problem, x, ravine::Sigma::absolute).matrix(0, 0);
+  });
+  support::add_timing(name + "Eigen", "first variance", [=, &problem] {
+    VectorXd r(m);
+    MatrixXd jacobian(m, n);
+    problem.linearize(x, r, jacobian);
+    MatrixXd inverse = MatrixXd::Identity(n, n);
+    if (full_rank) {
+      MatrixXd gram = MatrixXd::Zero(n, n);
+      gram.selfadjointView<Eigen::Lower>().rankUpdate(jacobian.transpose());
+      gram.llt().solveInPlace(inverse);
+      return inverse(0, 0);
+    }
+    const Eigen::ColPivHouseholderQR<MatrixXd> qr(jacobian);
+    auto leading = inverse.topLeftCorner(qr.rank(), qr.rank());
+    qr.matrixR().topLeftCorner(qr.rank(), qr.rank()).triangularView<Eigen::Upper>().solveInPlace(leading);
+    const MatrixXd root = qr.colsPermutation() * inverse.leftCols(qr.rank());
+    return MatrixXd(root * root.transpose())(0, 0);
+  });
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  for (const auto& [rows, columns] : {std::pair{100000, 20}, {2000, 200}, {333, 7}, {5001, 53}}) {
-    add_timing(rows, columns);
+  const Cubic<double> problems[] = {{333, 7}, {5001, 53}, {2000, 200}, {100000, 20}};
+  for (const Cubic<double>& problem : problems) {
+    add_fits(problem);
+    add_covariance(problem, true);
   }
-  add_tally("Moré-Garbow-Hillstrom", mgh_tally);
-  if (std::getenv("RAVINE_DATA_DIR") != nullptr) {
-    add_tally("NIST, shaken and rescaled", shaken_nist_tally);
+  const Cubic<float> coarse(5001, 53);
+  support::Race in_float = race(problems[1], ", in float");
+  in_float.allowed_excess = 1e-8;
+  support::add_race(in_float, {ours(coarse), tiny_solver(coarse)});
+  const Cubic<double> singular[] = {{1201, 31, true}, {1500, 250, true}};
+  for (const Cubic<double>& problem : singular) {
+    add_covariance(problem, false);
   }
+  answers::add_all();
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -15,111 +15,37 @@ double difference_error() {
   return std::sqrt(double{epsilon<Scalar>}) / 4;
 }
 
-/// The Jacobians of `f(x, r)` at the points of one run, by differences inside the bounds.
+/// The Jacobian of `f(x, r)` by central differences, without leaving the bounds.
 ///
 /// A step that suits a parameter cannot be told from its value: 1e-13 may be a poor guess at 40,
 /// and 1.7e9 the centre of a peak of width 2. So each step starts in proportion to the value, and
-/// then moves while the error that central differences themselves show goes down. These also show
-/// what a one-sided difference would err by, so later points can often do with half the work.
+/// then moves while the error that the differences themselves show goes down. A step that had to
+/// move is where the next Jacobian starts.
 template <Point X>
-class Differences {
+class CentralDifferences {
  public:
   using Scalar = typename X::Scalar;
   using Values = Vector<Scalar>;
 
-  /// Starts a new run.
   void forget() { columns_.clear(); }
+  [[nodiscard]] bool has_readings() const { return !columns_.empty(); }
 
-  /// Whether x is so near the last point that its central differences hold here too.
-  [[nodiscard]] bool hold_at(const X& x) const {
-    bool near = !columns_.empty() && two_sided_;
-    for (Index j = 0; j < x.size() && near; ++j) {
-      near = std::abs(x[j] - stencil_.x()[j]) <= columns_[j].best.step / 100;
-    }
-    return near;
-  }
+  /// Centre it before each Jacobian.
+  Stencil<X>& stencil() { return stencil_; }
+  [[nodiscard]] const Stencil<X>& stencil() const { return stencil_; }
 
-  /// `r` is f at x. The caller's gradient is J' `pulls`; J may be one-sided while that gradient is
-  /// above the error that this brings, so never near a minimum.
+  /// `begun` says that each column of J holds the change in f over `first_step` already.
   template <std::invocable<const X&, Values&> Function>
-  void operator()(Function f, const X& x, const Values& r, const Values& pulls,
-                  BoundsView<Scalar> bounds, Matrix<Scalar>& jacobian) {
-    if (std::isnan((r * 0).sum())) {
-      jacobian.setConstant(not_a_number<Scalar>);
-      forget();
-      return;
-    }
-    stencil_.centre(x, r, bounds);
-    const bool begun = !columns_.empty();
-    columns_.resize(x.size());
-    two_sided_ = !begun || !one_side_serves(f, pulls, jacobian);
-    if (two_sided_) {
-      take_both_sides(f, begun, jacobian);
-    }
-  }
-
- private:
-  static constexpr double eps = epsilon<Scalar>;
-
-  /// What is known of a column from its last central difference.
-  struct Known {
-    StepReading best;
-    bool adapted = false;  ///< Whether the step in proportion to the value would not do.
-  };
-
-  [[nodiscard]] double first_step(Index j) const {
-    const double size = std::abs(stencil_.x()[j]);
-    return columns_[j].adapted ? columns_[j].best.step : std::cbrt(eps) * (size != 0 ? size : 1);
-  }
-
-  [[nodiscard]] double first_offset(Index j) const {
-    return stencil_.first_offset(j, first_step(j));
-  }
-
-  /// If false, it leaves each column of J as the change in f, and not yet a slope.
-  template <std::invocable<const X&, Values&> Function>
-  bool one_side_serves(Function& f, const Values& pulls, Matrix<Scalar>& jacobian) {
-    double worst_error = 0;
-    double steepest = 0;
-    for (Index j = 0; j < jacobian.cols(); ++j) {
-      if (stencil_.is_fixed(j)) {
-        jacobian.col(j).setZero();
-        continue;
-      }
-      const double offset = first_offset(j);
-      jacobian.col(j) = stencil_.change(f, j, offset);
-      const double change = jacobian.col(j).norm();
-      worst_error = std::max(worst_error, one_sided_error(columns_[j].best, change));
-      const double rise = jacobian.col(j).dot(pulls) / change;
-      const double room = rise * offset < 0 ? stencil_.room_above(j) : stencil_.room_below(j);
-      steepest = std::max(steepest, room > std::abs(offset) ? std::abs(rise) : 0);
-    }
-    if (!(steepest > 2 * worst_error * pulls.norm())) {
-      return false;
-    }
-    for (Index j = 0; j < jacobian.cols(); ++j) {
-      jacobian.col(j) *= stencil_.is_fixed(j) ? 0 : 1 / stencil_.moved(j, first_offset(j));
-    }
-    return true;
-  }
-
-  /// The relative error of a one-sided difference whose norm is `change`. Once that has drifted far
-  /// from the last reading, the reading says nothing.
-  [[nodiscard]] double one_sided_error(const StepReading& last, double change) const {
-    const double drift = std::max(change / last.change, last.change / change);
-    return drift <= 10 ? drift * (last.bend / last.change / 2 + rounding_error(last)) : 1;
-  }
-
-  template <std::invocable<const X&, Values&> Function>
-  void take_both_sides(Function& f, bool begun, Matrix<Scalar>& jacobian) {
+  void fill(Function& f, Matrix<Scalar>& jacobian, bool begun = false) {
+    columns_.resize(jacobian.cols());
+    bends_.resizeLike(jacobian);
     model_size_ = 0;
     for (Index j = 0; j < jacobian.cols(); ++j) {
       if (begun) {
         stencil_.column() = jacobian.col(j);
       }
       const StepReading first = stencil_.differentiate(f, j, first_step(j), begun);
-      columns_[j].best = first;
-      jacobian.col(j) = stencil_.column();
+      keep(j, first, jacobian);
       if (first.bend < first.change) {
         model_size_ = std::max(model_size_, first.change / first.step * std::abs(stencil_.x()[j]));
       }
@@ -129,8 +55,31 @@ class Differences {
     }
   }
 
+  [[nodiscard]] double first_step(Index j) const {
+    const double size = std::abs(stencil_.x()[j]);
+    return columns_[j].adapted ? reading(j).step : std::cbrt(eps) * (size != 0 ? size : 1);
+  }
+
+  /// What the step of column j showed, and the quadratic term over that step.
+  [[nodiscard]] const StepReading& reading(Index j) const { return columns_[j].best; }
+  [[nodiscard]] auto bend(Index j) const { return bends_.col(j); }
+
   [[nodiscard]] double rounding_error(const StepReading& reading) const {
     return reading.change > 0 ? eps * (reading.size + model_size_) / reading.change : 1;
+  }
+
+ private:
+  static constexpr double eps = epsilon<Scalar>;
+
+  struct Known {
+    StepReading best;
+    bool adapted = false;
+  };
+
+  void keep(Index j, const StepReading& reading, Matrix<Scalar>& jacobian) {
+    columns_[j].best = reading;
+    jacobian.col(j) = stencil_.column();
+    bends_.col(j) = stencil_.bend();
   }
 
   [[nodiscard]] static double bend_error(const StepReading& reading) {
@@ -182,8 +131,8 @@ class Differences {
           grow ? is_unfelt(next) || (std::isfinite(next.change) && ++in_the_dark < 3)
                : !is_unfelt(next);
       if (error(next) < error(best)) {
-        columns_[j] = {next, true};
-        jacobian.col(j) = stencil_.column();
+        keep(j, next, jacobian);
+        columns_[j].adapted = true;
       } else if (!hopeful || error(best) < 0.01 || next.step == last.step) {
         return;
       }
@@ -206,7 +155,7 @@ class Differences {
 
   Stencil<X> stencil_;
   std::vector<Known> columns_;
-  bool two_sided_ = false;
+  Matrix<Scalar> bends_;
   double model_size_ = 0;  ///< The largest term of the model, whose rounding all columns suffer.
 };
 

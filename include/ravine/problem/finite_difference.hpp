@@ -40,8 +40,14 @@ class FiniteDifference {
   void linearize(const X& x, Vector<Scalar>& r, Matrix<Scalar>& jacobian,
                  BoundsView<typename X::Scalar> bounds = {}) const {
     residuals(x, r);
-    detail::Differences<X>()([this](const X& at, Vector<Scalar>& values) { residuals(at, values); },
-                             x, r, r, bounds, jacobian);
+    if (!r.allFinite()) {
+      jacobian.setConstant(not_a_number<Scalar>);
+      return;
+    }
+    const auto f = [this](const X& at, Vector<Scalar>& values) { residuals(at, values); };
+    detail::CentralDifferences<X> differences;
+    differences.stencil().centre(x, r, bounds);
+    differences.fill(f, jacobian);
   }
 
  private:

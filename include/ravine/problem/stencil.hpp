@@ -61,6 +61,9 @@ class Stencil {
   /// The buffer that `change` fills, and in which `differentiate` leaves its slope.
   Values& column() { return near_; }
 
+  /// The quadratic term of the last parabola, at its step.
+  [[nodiscard]] const Values& bend() const { return far_; }
+
   /// The slope of the parabola through x and two more points, on the sides that have room and
   /// finite values. `begun` says that `column` holds the change at `first_offset` already.
   template <std::invocable<const X&, Values&> Function>
@@ -102,6 +105,7 @@ class Stencil {
     reading.size = all_changed ? r().norm() : (near_.array() == 0).select(0, r()).norm();
     if (a == 0 || a == b) {
       near_.setZero();
+      far_.setZero();
       return reading;
     }
     far_ = (far_ * (a / b) - near_) * (a / (b - a));  // The quadratic term at a.

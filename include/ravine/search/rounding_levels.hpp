@@ -39,6 +39,10 @@ struct RoundingLevels {
     noise = 4 * eps * (cost + mixed) + 8 * attainable;
     negligible = std::max(tolerance, eps * finest_share) * cost + attainable;
     settled = tolerance > 0 ? negligible : (sizeof(Scalar) == 8 ? 1e-12 : 1e-8) * weakest;
+    // One heavy row can raise `attainable` far above what the other variables are able to reach.
+    const double spare = tolerance > 0 || sizeof(Scalar) < 8 ? attainable : 1e-8 * settled;
+    finished = std::min(
+        settled, std::max(tolerance, eps * finest_share) * cost + std::min(attainable, spare));
   }
 
   /// Below this damping, rounding would drive x along directions without effect.
@@ -57,6 +61,7 @@ struct RoundingLevels {
   /// A predicted decrease that moves no variable much against its own size. It is never enough by
   /// itself, but a residual that nothing can change inflates the other levels and not this one.
   double settled = 0;
+  double finished = 0;  ///< An undamped decrease at which the run ends at once.
 
   double reach = 0;  ///< The sum of |J_j|^2 x_j^2: the squared size of the model.
 };

@@ -114,7 +114,7 @@ class LmLoop {
   bool review() {
     const double decrement = endgame_.is_undamped() ? predicted_ : solve_undamped();
     endgame_.set_decrement(decrement);
-    if (decrement <= std::min(levels_.negligible, levels_.settled) || result_.cost == 0) {
+    if (decrement <= levels_.finished || result_.cost == 0) {
       conclude(decrement);
     } else if (endgame_.is_blind()) {
       if (!endgame_.goes_on()) {

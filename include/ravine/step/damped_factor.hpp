@@ -2,93 +2,48 @@
 
 #include <algorithm>
 #include <cmath>
-#include <variant>
+#include <limits>
+#include <type_traits>
 
 #include <ravine/core/cholesky.hpp>
 #include <ravine/core/triangle.hpp>
-#include <ravine/core/types.hpp>
+
+// Factorisations of H + diag(d). An infinite entry of d takes that variable out of the system.
+//
+// - `from_gram` reads the lower triangle of H. It is false unless each pivot keeps `least_share` of
+//   its diagonal entry: the smaller the share, the more digits were lost.
+// - `from_triangle` takes R with R'R = H, and goes by QR, which does not square the condition
+// number.
+// - `solve_in_place` replaces b with the solution, which is zero for the variables taken out.
 
 namespace ravine::detail {
 
-/// A factorisation of H + diag(d). An infinite entry of d takes that variable out of the system.
-///
-/// Small fixed sizes keep L D L' with the inverse of D on the diagonal, in loops that unroll and
-/// take no roots. Other sizes keep the Cholesky factor L L'.
+/// Makes `upper` the triangle whose square is R'R + diag(d), with the identity's row and column
+/// where d is infinite. `rows` is scratch.
 template <Real Scalar, int Size>
-class DampedFactor {
+void damp_triangle(const Matrix<Scalar, Size, Size>& triangle, const Vector<Scalar, Size>& damping,
+                   Matrix<Scalar, Size, Size>& rows, Matrix<Scalar, Size, Size>& upper) {
+  rows = triangle;
+  upper.setZero(damping.size(), damping.size());
+  for (Index j = 0; j < damping.size(); ++j) {
+    const bool held = std::isinf(damping[j]);
+    upper(j, j) = held ? 1 : std::sqrt(damping[j]);
+    if (held) {
+      rows.col(j).setZero();
+    }
+  }
+  absorb_rows(rows, upper);
+}
+
+/// L D L' with the inverse of D on the diagonal, in loops that unroll and take no roots.
+template <Real Scalar, int Size>
+class SmallFactor {
  public:
   using Square = Matrix<Scalar, Size, Size>;
   using Entries = Vector<Scalar, Size>;
 
-  /// Factors from the lower triangle of H. False unless each pivot keeps `least_share` of its
-  /// diagonal entry: the smaller the share, the more digits were lost.
-  bool from_gram(const Square& gram, const Entries& damping, Scalar least_share, int threads) {
-    if constexpr (unrolled) {
-      return factor_small(gram, damping, least_share);
-    } else {
-      return factor_large(gram, damping, least_share, threads);
-    }
-  }
-
-  /// Factors from R with R'R = H, by QR, which does not square the condition number.
-  void from_triangle(const Square& triangle, const Entries& damping) {
-    const Index n = damping.size();
-    rows_ = triangle;
-    lower_.setZero(n, n);
-    for (Index j = 0; j < n; ++j) {
-      const bool held = std::isinf(damping[j]);
-      lower_(j, j) = held ? 1 : std::sqrt(damping[j]);
-      if (held) {
-        rows_.col(j).setZero();
-      }
-    }
-    absorb_rows(rows_, lower_);
-    for (Index j = 0; j < n; ++j) {
-      const Scalar root = lower_(j, j);
-      for (Index i = j + 1; i < n; ++i) {
-        lower_(i, j) = unrolled ? lower_(j, i) / root : lower_(j, i);
-      }
-      if constexpr (unrolled) {
-        lower_(j, j) = std::isinf(damping[j]) ? 0 : 1 / (root * root);
-      }
-    }
-    if constexpr (!unrolled) {
-      damping_ = damping;
-    }
-  }
-
-  /// Replaces b with the solution, which is zero for the variables taken out.
-  EIGEN_ALWAYS_INLINE void solve_in_place(Entries& b) const {
-    if constexpr (unrolled) {
-      Scalar y[Size];
-      RAVINE_UNROLL
-      for (int i = 0; i < Size; ++i) {
-        y[i] = b[i];
-        RAVINE_UNROLL
-        for (int k = 0; k < i; ++k) {
-          y[i] -= lower_(i, k) * y[k];
-        }
-      }
-      RAVINE_UNROLL
-      for (int i = Size - 1; i >= 0; --i) {
-        y[i] *= lower_(i, i);
-        RAVINE_UNROLL
-        for (int k = Size - 1; k > i; --k) {
-          y[i] -= lower_(k, i) * y[k];
-        }
-      }
-      b = Entries::NullaryExpr([&](Index i) { return y[i]; });
-    } else {
-      b = (damping_.array() < infinity<Scalar>).select(b, 0);
-      Cholesky<Scalar>::solve(panel(lower_), b.data());
-    }
-  }
-
- private:
-  static constexpr bool unrolled = Size != Eigen::Dynamic && Size <= 16;
-
   // An infinite pivot has the inverse zero, which takes its variable out with no special case.
-  bool factor_small(const Square& gram, const Entries& damping, Scalar least_share) {
+  bool from_gram(const Square& gram, const Entries& damping, Scalar least_share, int /*threads*/) {
     Scalar scaled[Size][Size];  // L D
     bool sound = true;
     RAVINE_UNROLL
@@ -112,37 +67,97 @@ class DampedFactor {
     return sound;
   }
 
-  bool factor_large(const Square& gram, const Entries& damping, Scalar least_share, int threads) {
-    const Index n = damping.size();
-    damping_ = damping;
-    lower_.resize(n, n);
-    for (Index j = 0; j < n; ++j) {
-      lower_.col(j).tail(n - j) = gram.col(j).tail(n - j);
-      lower_(j, j) += damping[j];
-    }
-    for (Index j = 0; j < n; ++j) {
-      if (std::isinf(damping[j])) {
-        lower_.row(j).head(j).setZero();
-        lower_.col(j).tail(n - j).setZero();
-        lower_(j, j) = 1;
+  void from_triangle(const Square& triangle, const Entries& damping) {
+    Square rows;
+    damp_triangle(triangle, damping, rows, lower_);
+    for (Index j = 0; j < Size; ++j) {
+      const Scalar root = lower_(j, j);
+      for (Index i = j + 1; i < Size; ++i) {
+        lower_(i, j) = lower_(j, i) / root;
       }
+      lower_(j, j) = std::isinf(damping[j]) ? 0 : 1 / (root * root);
     }
-    if (!cholesky_.factor(panel(lower_), threads)) {
-      return false;
-    }
-    for (Index j = 0; j < n; ++j) {
-      if (!std::isinf(damping[j]) &&
-          lower_(j, j) * lower_(j, j) < least_share * (gram(j, j) + damping[j])) {
-        return false;
-      }
-    }
-    return true;
   }
 
+  EIGEN_ALWAYS_INLINE void solve_in_place(Entries& b) const {
+    Scalar y[Size];
+    RAVINE_UNROLL
+    for (int i = 0; i < Size; ++i) {
+      y[i] = b[i];
+      RAVINE_UNROLL
+      for (int k = 0; k < i; ++k) {
+        y[i] -= lower_(i, k) * y[k];
+      }
+    }
+    RAVINE_UNROLL
+    for (int i = Size - 1; i >= 0; --i) {
+      y[i] *= lower_(i, i);
+      RAVINE_UNROLL
+      for (int k = Size - 1; k > i; --k) {
+        y[i] -= lower_(k, i) * y[k];
+      }
+    }
+    b = Entries::NullaryExpr([&](Index i) { return y[i]; });
+  }
+
+ private:
   Square lower_;
-  Square rows_;
-  std::conditional_t<unrolled, std::monostate, Cholesky<Scalar>> cholesky_;
-  Entries damping_;
 };
+
+/// The Cholesky factor in the given `Precision`, of the matrix scaled to a unit diagonal so that no
+/// units can exceed float's range.
+template <Real Scalar, int Size, Real Precision = Scalar>
+class LargeFactor {
+ public:
+  using Square = Matrix<Scalar, Size, Size>;
+  using Entries = Vector<Scalar, Size>;
+
+  bool from_gram(const Square& gram, const Entries& damping, Scalar least_share, int threads) {
+    const Index n = damping.size();
+    scales_ =
+        (gram.diagonal() + damping).unaryExpr([](Scalar entry) { return 1 / std::sqrt(entry); });
+    lower_.resize(n, n);
+    column_.resize(n);
+    for (Index j = 0; j < n; ++j) {
+      column_.tail(n - j) = gram.col(j).tail(n - j).cwiseProduct(scales_.tail(n - j)) * scales_[j];
+      column_[j] = 1;
+      convert(&column_[j], n - j, Update::assign, &lower_(j, j));
+    }
+    return cholesky_.factor(panel(lower_), threads) &&
+           lower_.diagonal().cwiseAbs2().minCoeff() >= least_share;
+  }
+
+  void from_triangle(const Square& triangle, const Entries& damping) {
+    damp_triangle(triangle, damping, rows_, lower_);
+    lower_.transposeInPlace();
+    scales_ = (damping.array() < infinity<Scalar>).template cast<Scalar>();
+  }
+
+  void solve_in_place(Entries& b) const {
+    column_ = b.cwiseProduct(scales_);
+    if constexpr (std::same_as<Precision, Scalar>) {
+      Cholesky<Scalar>::solve(panel(lower_), column_.data());
+      b = column_.cwiseProduct(scales_);
+    } else {
+      const Scalar unit =
+          std::max(column_.cwiseAbs().maxCoeff(), std::numeric_limits<Scalar>::min());
+      rounded_ = (column_ / unit).template cast<Precision>();
+      Cholesky<Precision>::solve(panel(lower_), rounded_.data());
+      b = unit * rounded_.template cast<Scalar>().cwiseProduct(scales_);
+    }
+  }
+
+ private:
+  Matrix<Precision, Size, Size> lower_;
+  Square rows_;
+  Entries scales_;  ///< Zero for a variable that is taken out.
+  mutable Entries column_;
+  mutable Vector<Precision, Size> rounded_;
+  Cholesky<Precision> cholesky_;
+};
+
+template <Real Scalar, int Size>
+using DampedFactor = std::conditional_t<Size != Eigen::Dynamic && Size <= 16,
+                                        SmallFactor<Scalar, Size>, LargeFactor<Scalar, Size>>;
 
 }  // namespace ravine::detail

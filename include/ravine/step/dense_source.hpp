@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cmath>
+
 #include <ravine/core/triangle.hpp>
-#include <ravine/problem/differences.hpp>
+
 #include <ravine/problem/least_squares.hpp>
 #include <ravine/problem/losses.hpp>
 #include <ravine/step/linear_system.hpp>
 #include <ravine/step/row_sums.hpp>
+#include <ravine/step/running_differences.hpp>
 
 namespace ravine::detail {
 
@@ -22,7 +25,8 @@ class DenseSource {
         loss_(loss_of(problem)),
         bounds_(bounds),
         held_(settings.context.workspace.get<Held>()) {
-    const double bytes = static_cast<double>(residual_count()) *
+    const double copies = is_differenced(problem_) ? 2 : 1;  // Differences keep J's curvatures.
+    const double bytes = copies * static_cast<double>(residual_count()) *
                          static_cast<double>(settings.parameters) * sizeof(Scalar);
     require(bytes <= settings.memory_limit, "the Jacobian needs ", bytes / 1e9,
             " GB of memory, but memory_limit is ", settings.memory_limit / 1e9,
@@ -82,7 +86,7 @@ class DenseSource {
     X x, trial;
     Vector<Scalar> r, trial_r, pulls;
     Matrix<Scalar> jacobian, block;
-    Differences<X> differences;
+    RunningDifferences<X> differences;
   };
 
   /// Fills r and J, before the loss.
@@ -102,13 +106,15 @@ class DenseSource {
     } else {
       f(x, held_.r);
     }
-    if (std::same_as<LossOf<Problem>, NoLoss> && held_.differences.hold_at(x)) {
-      return;  // A loss would have rescaled that J.
+    // A loss has rescaled the last J, and a point without a cost needs none.
+    if ((std::same_as<LossOf<Problem>, NoLoss> && held_.differences.hold_at(x)) ||
+        !std::isfinite(held_.r.squaredNorm())) {
+      return;
     }
     held_.pulls = held_.r;
     reweight(loss_, held_.r, held_.pulls);  // Once for r, and once for J.
     reweight(loss_, held_.r, held_.pulls);
-    held_.differences(f, x, held_.r, held_.pulls, bounds_, held_.jacobian);
+    held_.differences.fill(f, x, held_.r, held_.pulls, bounds_, held_.jacobian);
   }
 
   WithoutLoss<Problem> problem_;

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 #include <ravine/core/context.hpp>
 #include <ravine/core/require.hpp>
@@ -37,7 +38,7 @@ double gram_bytes(Index parameters) {
 
 /// The `LinearSystem` that holds J'J. `Source` is a `NormalEquationProblem`, or a reference to one.
 ///
-/// It takes the cheapest route that is accurate enough for the damping at hand: products in float,
+/// It takes the cheapest route that is accurate enough for the damping at hand: all in float,
 /// then in full, then, where the Cholesky pivots have lost too many digits, a QR factorisation of
 /// J. Q is not needed: steps from R alone err little in J's own norm, and the next step mends the
 /// rest.
@@ -52,8 +53,7 @@ class GramSystem {
       : source_(std::forward<Source>(source)),
         context_(settings.context),
         held_(context_.workspace),
-        single_allowed_(OffersSingleProducts<Bare> && std::same_as<Scalar, double> &&
-                        settings.single_products &&
+        single_allowed_(has_single && settings.single_products &&
                         (UniformScale<Bare> || settings.parameters >= 64)),
         single_next_(single_allowed_) {
     const Index n = settings.parameters;
@@ -106,13 +106,13 @@ class GramSystem {
       return false;
     }
     step = -gradient();
-    held_->factor.solve_in_place(step);
+    solve_in_place(step);
     return true;
   }
 
   void solve_again(const X& b, X& out) const {
     out = b;
-    held_->factor.solve_in_place(out);
+    solve_in_place(out);
   }
 
   void multiply(const X& v, X& out) const {
@@ -134,6 +134,7 @@ class GramSystem {
 
  private:
   using Bare = std::remove_cvref_t<Source>;
+  static constexpr bool has_single = OffersSingleProducts<Bare> && std::same_as<Scalar, double>;
   // Steps need few digits, but they need some.
   static constexpr Scalar trusted_pivot = epsilon<Scalar> * (sizeof(Scalar) == 8 ? 1e5 : 1e2);
   // Float's rounding of J'J, with a margin: damping above this share of it hides the difference.
@@ -144,7 +145,17 @@ class GramSystem {
     X x, ahead_x, diagonal;
     Matrix<Scalar, size, size> triangle;
     DampedFactor<Scalar, size> factor;
+    std::conditional_t<has_single, LargeFactor<Scalar, size, float>, std::monostate> single_factor;
   };
+
+  EIGEN_ALWAYS_INLINE void solve_in_place(X& b) const {
+    if constexpr (has_single) {
+      if (factored_in_float_) {
+        return held_->single_factor.solve_in_place(b);
+      }
+    }
+    held_->factor.solve_in_place(b);
+  }
 
   [[nodiscard]] bool foreseen(const X& x) const {
     return has_ahead_ &&
@@ -160,18 +171,9 @@ class GramSystem {
   }
 
   bool factor(const X& damping) {
-    if constexpr (OffersSingleProducts<Bare>) {
-      single_next_ =
-          single_allowed_ && (damping.array() >= single_rounding * diagonal().array()).all();
-      // Large pivots hide the rounding as well as damping does. A network never has them.
-      if (single_ && !single_next_ && !UniformScale<Bare> &&
-          held_->factor.from_gram(held_->here.matrix, damping, Scalar(1e-2), context_.threads)) {
-        single_next_ = true;
+    if constexpr (has_single) {
+      if (factor_in_float(damping)) {
         return true;
-      }
-      if (single_ && !single_next_) {
-        single_ = false;
-        form(held_->x, Products::full, held_->here);
       }
     }
     const Scalar least_share = FactorsRows<Source, X> ? trusted_pivot : epsilon<Scalar>;
@@ -183,6 +185,22 @@ class GramSystem {
       }
     }
     return sound || FactorsRows<Source, X>;
+  }
+
+  /// Products in float are factored in float too, if the damping or large pivots hide the rounding.
+  /// Otherwise they are formed again in full.
+  bool factor_in_float(const X& damping) {
+    const bool damped = (damping.array() >= single_rounding * diagonal().array()).all();
+    const bool hopeful = damped || !UniformScale<Bare>;  // A network never has large pivots.
+    factored_in_float_ = single_ && hopeful &&
+                         held_->single_factor.from_gram(held_->here.matrix, damping,
+                                                        damped ? 0 : 1e-2, context_.threads);
+    single_next_ = factored_in_float_ || (single_allowed_ && damped && !single_);
+    if (single_ && !factored_in_float_) {
+      single_ = false;
+      form(held_->x, Products::full, held_->here);
+    }
+    return factored_in_float_;
   }
 
   EIGEN_DONT_INLINE void factor_by_qr(const X& damping) {
@@ -200,6 +218,7 @@ class GramSystem {
   bool single_allowed_;
   bool single_next_;
   bool single_ = false;
+  bool factored_in_float_ = false;
   bool has_ahead_ = false;
   bool has_triangle_ = false;
   bool used_qr_ = false;

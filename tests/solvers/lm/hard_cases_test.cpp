@@ -211,7 +211,7 @@ TEST_CASE("a huge residual that no parameter can change hides nothing") {
 
 TEST_CASE("a row of enormous weight does not drown the others in its rounding") {
   const double start = GENERATE(3.0, 5.0);
-  for (const double weight : {1e8, 1e14, 1e17, 1e30}) {
+  for (const double weight : {1e8, 1e10, 1e14, 1e17, 1e30}) {
     const auto problem = differentiated(3, [=](const auto& p, auto& r) {
       r << 100 * (p[1] - p[0] * p[0]), 1 - p[0], weight * (p[2] - 3);
     });
@@ -219,7 +219,7 @@ TEST_CASE("a row of enormous weight does not drown the others in its rounding") 
     const auto result = LevenbergMarquardt{}.minimize(problem, x);
     CAPTURE(weight, result);
     CHECK(result.converged());
-    CHECK(worst_error(x, vector({1, 1, 3})) < 1e-5);
+    CHECK(worst_error(x, vector({1, 1, 3})) < 1e-7);
   }
 }
 
