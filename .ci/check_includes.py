@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent / "include" / "ravine"
 ROWS = [["core"], ["problem"], ["step", "search"], ["solvers"], ["nn", "stats", "sparse"], ["train"],
         ["io", "mpi"], ["ravine.hpp"]]
-OPT_IN = ("io/", "mpi/", "sparse/cholmod.hpp")
+OPT_IN = ("io/", "mpi/")
 
 row_of = {folder: row for row, folders in enumerate(ROWS) for folder in folders}
 includes = {path.relative_to(ROOT).as_posix(): re.findall(r'#include [<"]ravine/(.+?)[>"]', path.read_text())

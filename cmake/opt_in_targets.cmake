@@ -31,13 +31,6 @@ function(ravine_add_opt_in_targets)
     target_include_directories(ravine::mpi INTERFACE ${MPI_CXX_INCLUDE_DIRS})
     target_link_options(ravine::mpi INTERFACE ${mpi_link_flags})
   endif()
-
-  find_path(RAVINE_CHOLMOD_INCLUDE cholmod.h PATH_SUFFIXES suitesparse)
-  find_library(RAVINE_CHOLMOD_LIBRARY cholmod)
-  if(RAVINE_CHOLMOD_INCLUDE AND RAVINE_CHOLMOD_LIBRARY)
-    ravine_opt_in(cholmod ${RAVINE_CHOLMOD_LIBRARY})
-    target_include_directories(ravine::cholmod INTERFACE ${RAVINE_CHOLMOD_INCLUDE})
-  endif()
 endfunction()
 
 if(NOT TARGET ravine::native)

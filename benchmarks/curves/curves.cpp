@@ -129,14 +129,17 @@ void add_covariance(const Peak& data) {
   });
 #ifdef RAVINE_HAS_CERES
   const Index rows = data.times.size();
-  support::add_timing(name + "Eigen with Ceres's jets", "first variance",
+  support::add_timing(
+      name + "Eigen with Ceres's jets", "first variance",
       [&data, rows, jets = support::JetFunction<4, Residuals<Peak>>(rows, residuals_of(data, 0))] {
         VectorXd r(rows);
         Eigen::MatrixX4d jacobian(rows, 4);
         jets(data.start.data(), r.data(), jacobian.data());
         const Eigen::Matrix4d gram = jacobian.transpose().lazyProduct(jacobian);
-        const Eigen::Matrix4d matrix = gram.inverse() * r.squaredNorm() / static_cast<double>(rows - 4);
-benchmark::DoNotOptimize(matrix); return matrix(0, 0);
+        const Eigen::Matrix4d matrix =
+            gram.inverse() * r.squaredNorm() / static_cast<double>(rows - 4);
+        benchmark::DoNotOptimize(matrix);
+        return matrix(0, 0);
       });
 #endif
 }
@@ -156,7 +159,8 @@ void add_all() {
   add_point_by_point("peak", peak);
   add_point_by_point("ringing", ringing);
   add_dynamic_size("peak", peak);
-  add_dynamic_size("ringing", ringing); add_dynamic_size("spectrum", spectrum);
+  add_dynamic_size("ringing", ringing);
+  add_dynamic_size("spectrum", spectrum);
   for (const Peak* data : {&peak, &peaks[3]}) {
     add_bounds_and_loss(join(data->times.size(), " points"), *data);
     add_covariance(*data);

@@ -134,16 +134,16 @@ support::Race race(const Cubic<double>& problem, const char* remark = "") {
 void add_fits(const Cubic<double>& problem) {
   std::vector contestants{
       ours(problem),
-      from_zero("ravine, row blocks", problem,
-                [&](double tolerance, VectorXd& x) {
-                  ravine::LevenbergMarquardt({.tolerance = tolerance}).minimize(InBlocks{problem}, x);
-                }),
+      from_zero(
+          "ravine, row blocks", problem,
+          [&](double tolerance, VectorXd& x) {
+            ravine::LevenbergMarquardt({.tolerance = tolerance}).minimize(InBlocks{problem}, x);
+          }),
       tiny_solver(problem)};
-  const support::PeerProblem stated{
-      static_cast<int>(problem.residual_count()),
-      [&](const double* x, double* r, double* jacobian, Order order) {
-        problem.evaluate(x, r, jacobian, order);
-      }};
+  const support::PeerProblem stated{static_cast<int>(problem.residual_count()),
+                                    [&](const double* x, double* r, double* jacobian, Order order) {
+                                      problem.evaluate(x, r, jacobian, order);
+                                    }};
   for (const support::Peer& peer : support::least_squares_peers()) {
     contestants.push_back(from_zero(peer.name, problem, [=](double tolerance, VectorXd& x) {
       peer.solve(stated, {.tolerance = tolerance, .by_qr = false}, x);
@@ -174,7 +174,10 @@ void add_covariance(const Cubic<double>& problem, bool full_rank) {
     }
     const Eigen::ColPivHouseholderQR<MatrixXd> qr(jacobian);
     auto leading = inverse.topLeftCorner(qr.rank(), qr.rank());
-    qr.matrixR().topLeftCorner(qr.rank(), qr.rank()).triangularView<Eigen::Upper>().solveInPlace(leading);
+    qr.matrixR()
+        .topLeftCorner(qr.rank(), qr.rank())
+        .triangularView<Eigen::Upper>()
+        .solveInPlace(leading);
     const MatrixXd root = qr.colsPermutation() * inverse.leftCols(qr.rank());
     return MatrixXd(root * root.transpose())(0, 0);
   });

@@ -67,13 +67,17 @@ inline void add_race(const Race& race, const std::vector<Contestant>& contestant
 }
 
 /// Times a job that has no tolerance, and shows its result in the named column.
-inline void add_timing(const std::string& name, const std::string& column, const std::function<double()>& job) {
-  benchmark::RegisterBenchmark(name.c_str(), [=](benchmark::State& state) {
-    for ([[maybe_unused]] auto round : state) {
-      benchmark::DoNotOptimize(job());
-    }
-    state.counters[column] = job();
-  })->UseRealTime()->MinTime(0.08);
+inline void add_timing(const std::string& name, const std::string& column,
+                       const std::function<double()>& job) {
+  benchmark::RegisterBenchmark(name.c_str(),
+                               [=](benchmark::State& state) {
+                                 for ([[maybe_unused]] auto round : state) {
+                                   benchmark::DoNotOptimize(job());
+                                 }
+                                 state.counters[column] = job();
+                               })
+      ->UseRealTime()
+      ->MinTime(0.08);
 }
 
 }  // namespace support

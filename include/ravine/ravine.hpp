@@ -1,7 +1,7 @@
 #pragma once
 
-// All of Ravine that needs only Eigen. The headers in io/ and mpi/, and sparse/cholmod.hpp, each
-// have a dependency of their own and are included by name.
+// All of Ravine that needs only Eigen. The headers in io/ and mpi/ each have a dependency of their
+// own.
 
 #include <ravine/problem/as_objective.hpp>
 #include <ravine/problem/autodiff.hpp>

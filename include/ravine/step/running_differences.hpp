@@ -120,12 +120,14 @@ class RunningDifferences {
 
   /// The relative error of a one-sided difference whose norm is `change`. Once that has drifted far
   /// from the last reading, the reading says nothing.
-  [[nodiscard]] double error(const StepReading& last, double move, double change, double stale) const {
+  [[nodiscard]] double error(const StepReading& last, double move, double change,
+                             double stale) const {
     const double drift = std::max(change / last.change, last.change / change);
     const double share = std::max(1.0, std::abs(move) / last.step);
     const double bend = share * share * last.bend / last.change / 2;
-    return drift <= 10 ? drift * (std::min(1.0, stale + drift - 1) * bend + central_.rounding_error(last))
-                       : infinity<double>;
+    return drift <= 10
+               ? drift * (std::min(1.0, stale + drift - 1) * bend + central_.rounding_error(last))
+               : infinity<double>;
   }
 
   CentralDifferences<X> central_;
