@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "benchmarks/networks/passes.hpp"
 #include "benchmarks/networks/power_plant.hpp"
 #include "benchmarks/networks/task.hpp"
 #include "examples/support/damped_sine.hpp"
@@ -15,21 +16,36 @@ namespace {
 
 using benchmark::State;
 
-void add_iterations() {
-  const std::vector<Shape> shapes{
-      {{1, 8, 1}, 160},    {{5, 13, 1}, 1003},  {{8, 50, 1}, 5000},     {{8, 50, 1}, 10240},
-      {{20, 50, 1}, 5000}, {{13, 37, 1}, 7001}, {{100, 5, 1}, 5000},    {{4, 84, 1}, 5000},
-      {{2, 125, 1}, 5000}, {{1, 170, 1}, 5000}, {{8, 20, 20, 1}, 5000}, {{11, 29, 17, 1}, 5003},
-      {{8, 40, 4}, 5000},  {{16, 40, 4}, 5000}, {{9, 19, 15, 5}, 5000}, {{10, 24, 10}, 5000},
-      {{32, 30, 10}, 5000}};
+constexpr ravine::Activation relu = ravine::Activation::relu;
+
+template <ravine::Real Scalar>
+void add_iterations(const std::string& topic, const std::vector<Shape>& shapes) {
   for (const Shape& shape : shapes) {
-    add("network iteration/" + shape.name() + "/ravine",
-        [=](State& s) { time_iteration(s, shape, 1); });
+    const std::string name = topic + "/" + shape.name<Scalar>();
+    add(name + "/ravine",
+        [=](State& s) { time_iteration<ravine::Regression<Scalar>, Scalar>(s, shape, 1); });
 #ifdef RAVINE_HAS_OPENBLAS
-    add("network iteration/" + shape.name() + "/openblas",
-        [=](State& s) { time_textbook(s, shape); });
+    add(name + "/openblas", [=](State& s) { time_textbook<Scalar>(s, shape); });
 #endif
   }
+}
+
+void add_iterations() {
+  const std::vector<Shape> shapes{{{1, 8, 1}, 160},         {{5, 13, 1}, 1003},
+                                  {{8, 50, 1}, 5000},       {{8, 50, 1}, 10240},
+                                  {{20, 50, 1}, 5000},      {{13, 37, 1}, 7001},
+                                  {{100, 5, 1}, 5000},      {{4, 84, 1}, 5000},
+                                  {{2, 125, 1}, 5000},      {{1, 170, 1}, 5000},
+                                  {{8, 20, 20, 1}, 5000},   {{11, 29, 17, 1}, 5003},
+                                  {{8, 40, 4}, 5000},       {{16, 40, 4}, 5000},
+                                  {{9, 19, 15, 5}, 5000},   {{10, 24, 10}, 5000},
+                                  {{32, 30, 10}, 5000},     {{6, 8, 8, 8, 8, 8, 1}, 3000},
+                                  {{7, 33, 1}, 3000, relu}, {{12, 16, 16, 16, 2}, 3000, relu}};
+  add_iterations<double>("network iteration", shapes);
+  add_iterations<float>("network iteration in float", {{{5, 13, 1}, 1003},
+                                                       {{8, 50, 1}, 5000},
+                                                       {{6, 8, 8, 8, 8, 8, 1}, 3000},
+                                                       {{12, 16, 16, 16, 2}, 3000, relu}});
 }
 
 void add_threads() {
@@ -57,63 +73,22 @@ void add_race() {
 #endif
 }
 
-/// The network as one would write it in Eigen, with buffers kept between calls.
-class EigenNetwork {
- public:
-  explicit EigenNetwork(const Task& task) : task_(task), values_(task.net.layers().size() + 1) {}
-
-  template <ravine::Dense Samples>
-  const MatrixXd& predict(const Samples& samples) {
-    values_[0] = samples.transpose();
-    for (std::size_t l = 0; const ravine::DenseLayer& layer : task_.net.layers()) {
-      const auto w = MatrixXd::Map(&task_.start[layer.offset], layer.outputs, layer.inputs + 1);
-      MatrixXd& out = values_[++l];
-      out.noalias() = w.leftCols(layer.inputs) * values_[l - 1];
-      out.colwise() += w.col(layer.inputs);
-      if (l + 1 < values_.size()) {  // Eigen 3.4's own tanh is not vectorised.
-        out = 1 - 2 / ((2 * out.array()).exp() + 1);
-      }
+template <ravine::Real Scalar>
+void add_passes(const std::vector<Shape>& shapes) {
+  const auto race = [](const std::string& name, void (*time)(State&, const Shape&, bool),
+                       const Shape& shape) {
+    for (const bool ours : {true, false}) {
+      add(name + "/" + shape.name<Scalar>() + (ours ? "/ravine" : "/eigen"),
+          [=](State& s) { time(s, shape, ours); });
     }
-    return values_.back();
-  }
-
- private:
-  const Task& task_;
-  std::vector<MatrixXd> values_;
-};
-
-void time_prediction(State& state, const Shape& shape, bool singly, bool ours) {
-  const Task task(shape);
-  EigenNetwork peer(task);
-  if (!task.net.predict(task.start, task.x).isApprox(peer.predict(task.x).transpose(), 1e-12)) {
-    return state.SkipWithError("the predictions differ");
-  }
-  VectorXd output(task.net.output_count());
-  for ([[maybe_unused]] auto repeat : state) {
-    const auto start = Clock::now();
-    if (!singly) {
-      benchmark::DoNotOptimize(ours ? task.net.predict(task.start, task.x, 1)(0)
-                                    : peer.predict(task.x)(0));
-    }
-    for (Index i = 0; singly && i < shape.rows; ++i) {
-      if (ours) {
-        task.net.predict_one(task.start, task.x.row(i), output);
-      }
-      benchmark::DoNotOptimize(ours ? output[0] : peer.predict(task.x.row(i))(0));
-    }
-    state.SetIterationTime(seconds_since(start));
-  }
-}
-
-void add_predictions() {
-  for (const bool singly : {false, true}) {
-    for (const Shape& shape : {Shape{{1, 8, 1}, 1000}, Shape{{8, 50, 1}, 1000},
-                               Shape{{11, 29, 17, 3}, 1000}, Shape{{15, 128, 128, 1}, 1000}}) {
-      for (const bool ours : {true, false}) {
-        add((singly ? "network predict_one/" : "network predict/") + shape.name() +
-                (ours ? "/ravine" : "/eigen"),
-            [=](State& s) { time_prediction(s, shape, singly, ours); });
-      }
+  };
+  for (const Shape& shape : shapes) {
+    race("network prediction", time_prediction<Scalar>, shape);
+    race("network prediction of one row", time_single_predictions<Scalar>, shape);
+    race("network gradient", time_gradient<Scalar, Loss::squares, false>, shape);
+    race("network mini-batch gradient", time_gradient<Scalar, Loss::squares, true>, shape);
+    if (shape.widths.back() > 1) {
+      race("classifier gradient", time_gradient<Scalar, Loss::cross_entropy, false>, shape);
     }
   }
 }
@@ -148,7 +123,16 @@ int main(int argc, char** argv) {
   add_iterations();
   add_race();
   add_threads();
-  add_predictions();
+  add_passes<double>({{{1, 8, 1}, 1000},
+                      {{8, 50, 1}, 1000},
+                      {{11, 29, 17, 3}, 1000},
+                      {{15, 128, 128, 1}, 1000},
+                      {{6, 8, 8, 8, 8, 8, 1}, 1000},
+                      {{12, 16, 16, 16, 2}, 1000, relu}});
+  add_passes<float>({{{8, 50, 1}, 1000},
+                     {{6, 8, 8, 8, 8, 8, 1}, 1000},
+                     {{20, 64, 64, 5}, 1000, relu},
+                     {{784, 100, 10}, 1000, relu}});
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
 }
