@@ -6,6 +6,7 @@
 
 #include <Eigen/Cholesky>
 
+#include "tests/nn/register_width.hpp"
 #include "tests/support/test.hpp"
 
 namespace kernels_test {
@@ -17,6 +18,7 @@ using Eigen::MatrixXd;
 TEMPLATE_TEST_CASE("the products equal Eigen's at every shape and update", "", float, double) {
   using Values = Matrix<TestType>;
   const int seed = GENERATE(range(0, 30));
+  const support::RegisterWidth width(seed / 3);
   Random random(seed);
   const Index rows = 1 + random.below(seed % 2 == 0 ? 12 : 150);
   const Index columns = 1 + random.below(30);
@@ -42,19 +44,6 @@ TEMPLATE_TEST_CASE("the products equal Eigen's at every shape and update", "", f
     CHECK(support::relative_error(result, expected) < 20 * epsilon<TestType>);
   }
 }
-
-#if RAVINE_DISPATCH
-TEST_CASE("the AVX2 tiles are right also where the processor would choose wider ones") {
-  const MatrixXd a = Random(1).normal(20, 9);
-  const MatrixXd b = Random(2).normal(9, 21);
-  MatrixXd c(20, 21);
-  if (register_bytes() >= 32) {
-    sweep_tiles<Avx2Tiles<double>>(panel(a), Strided<double>{b.data(), 1, 9}, Update::assign,
-                                   panel(c), 0);
-    CHECK(support::relative_error(c, a * b) < 1e-15);
-  }
-}
-#endif
 
 template <Real Scalar>
 void check_cholesky(Index n) {
@@ -91,6 +80,7 @@ void check_cholesky(Index n) {
 }
 
 TEMPLATE_TEST_CASE("the Cholesky factor equals Eigen's", "", float, double) {
+  const support::RegisterWidth width(GENERATE(0, 1, 2));
   check_cholesky<TestType>(GENERATE(1, 7, 32, 33, 100));
 }
 

@@ -14,6 +14,7 @@ using ravine::Start;
 
 TEMPLATE_TEST_CASE("activations are accurate to a few roundings at every size", "", float, double) {
   const auto activation = static_cast<Activation>(GENERATE(range(0, 5)));
+  const support::RegisterWidth width(GENERATE(0, 1, 2));
   const Mlp<TestType> net({1, 1}, {activation});
   const ravine::Vector<TestType> identity = ravine::Vector<TestType, 2>(1, 0);
   ravine::Matrix<TestType> z(4000, 1);
@@ -39,6 +40,8 @@ TEMPLATE_TEST_CASE("activations are accurate to a few roundings at every size", 
 void check_predictions(const Case& c) {
   const MatrixXd expected = predict(c.net, c.w, c.x);
   CHECK(close(c.net.predict(c.w, c.x), expected, 1e-12));
+  const Eigen::Matrix<double, -1, -1, Eigen::RowMajor> by_rows = c.x;
+  CHECK(c.net.predict(c.w, by_rows) == c.net.predict(c.w, c.x));
   MatrixXd one_by_one(c.y.rows(), c.y.cols());
   for (Index i = 0; i < c.x.rows(); ++i) {
     c.net.predict_one(c.w, c.x.row(i), one_by_one.row(i));

@@ -6,6 +6,8 @@
 #include <ravine/core/random.hpp>
 #include <ravine/nn/regression.hpp>
 
+#include "tests/nn/register_width.hpp"
+
 /// Random networks, and the slow and obvious way to evaluate them.
 namespace reference {
 
@@ -51,7 +53,8 @@ inline MatrixXd predict(const ravine::Mlp<>& net, const VectorXd& w, MatrixXd va
 /// One to four layers of any activation, with sample weights and decay half of the time.
 struct Case {
   Case(int seed, Index max_width, Index max_rows)
-      : random(seed),
+      : registers(seed),
+        random(seed),
         net(draw_net(max_width)),
         w(0.4 * random.normal(net.parameter_count(), 1)),
         x(random.normal(1 + random.below(max_rows), net.input_count())),
@@ -84,6 +87,7 @@ struct Case {
     return {widths, activations};
   }
 
+  support::RegisterWidth registers;
   ravine::Random random;
   ravine::Mlp<> net;
   VectorXd w;

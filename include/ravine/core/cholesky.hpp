@@ -56,7 +56,13 @@ class Cholesky {
   static constexpr Index wide = 128;
 
   static bool factor_by_columns(Panel<Scalar> a) {
-    using P = Pack<Scalar>;
+    bool positive = false;
+    with_widest_pack<Scalar>([a, &positive]<AnyPack P>() { positive = factor_by_columns<P>(a); });
+    return positive;
+  }
+
+  template <AnyPack P>
+  static EIGEN_ALWAYS_INLINE bool factor_by_columns(Panel<Scalar> a) {
     constexpr Index packs = narrow / P::size;
     // A padded copy lets each column be whole packs, whatever lies above the diagonal.
     alignas(64) Scalar copy[narrow * narrow];
@@ -108,22 +114,23 @@ class Cholesky {
   }
 
   static void solve_strip(Input<Scalar> corner, Panel<Scalar> strip) {
-    using P = Pack<Scalar>;
     constexpr Index group = uses_blas ? 16 : tile_columns;
     for (Index first = 0; first < strip.columns; first += group) {
       const Index width = std::min(group, strip.columns - first);
       multiply_by_transpose(strip.middle_columns(0, first), corner.block(first, 0, width, first),
                             Update::subtract, strip.middle_columns(first, width));
-      for (Index j = first; j < first + width; ++j) {
-        const P inverse = 1 / corner(j, j);
-        for (Index i = 0; i < strip.rows; i += P::size) {
-          P sum = P::load(&strip(i, j));
-          for (Index k = first; k < j; ++k) {
-            sum = fma(P(-corner(j, k)), P::load(&strip(i, k)), sum);
+      with_widest_pack<Scalar>([=]<AnyPack P>() {
+        for (Index j = first; j < first + width; ++j) {
+          const P inverse = 1 / corner(j, j);
+          for (Index i = 0; i < strip.rows; i += P::size) {
+            P sum = P::load(&strip(i, j));
+            for (Index k = first; k < j; ++k) {
+              sum = fma(P(-corner(j, k)), P::load(&strip(i, k)), sum);
+            }
+            (sum * inverse).store(&strip(i, j));
           }
-          (sum * inverse).store(&strip(i, j));
         }
-      }
+      });
     }
   }
 

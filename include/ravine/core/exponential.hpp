@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 
 #include <ravine/core/pack.hpp>
@@ -11,52 +11,51 @@ namespace ravine::detail {
 
 /// The polynomial with these coefficients, the constant one first. Even and odd terms form two
 /// chains, which halves the wait for the result.
-template <Real Scalar, std::size_t Terms>
-EIGEN_ALWAYS_INLINE Pack<Scalar> polynomial(const std::array<double, Terms>& coefficients,
-                                            Pack<Scalar> x) {
-  const Pack<Scalar> square = x * x;
-  Pack<Scalar> chains[2];
+template <AnyPack P, std::size_t Terms>
+EIGEN_ALWAYS_INLINE P polynomial(const std::array<double, Terms>& coefficients, P x) {
+  const P square = x * x;
+  P chains[2];
   RAVINE_UNROLL for (int k = Terms - 1; k >= 0; --k) {
-    const Pack<Scalar> term = coefficients[k];
+    const P term = coefficients[k];
     chains[k % 2] = k + 2 >= int{Terms} ? term : fma(chains[k % 2], square, term);
   }
   return fma(chains[1], x, chains[0]);
 }
 
+/// The integer k nearest to x times a factor, and 2^k, which must be a normal number.
+template <AnyPack P>
+struct PowerOfTwo {
+  EIGEN_ALWAYS_INLINE PowerOfTwo(P x, double factor) {
+    using Limits = std::numeric_limits<typename P::Entry>;
+    // Adding this rounds to an integer k, and leaves the exponent field of 2^k in the low bits.
+    constexpr double shift = (std::int64_t{1} << (Limits::digits - 1)) + Limits::max_exponent - 1;
+    const P shifted = fma(x, P(factor), P(shift));
+    k = shifted - P(shift);
+    value = shifted.low_bits_as_exponent();
+  }
+
+  P k;
+  P value;
+};
+
 /// exp(x) as scale (1 + rest), which also gives exp(x) - 1 without cancellation. Eigen 3.4 has no
 /// vector expm1, log1p or tanh in double. x is raised to `lowest`, and must be below `highest`.
-template <Real Scalar>
+template <Real Scalar, AnyPack P = Pack<Scalar>>
 class Exponential {
   using Limits = std::numeric_limits<Scalar>;
 
  public:
-  using P = Pack<Scalar>;
   static constexpr double lowest = (Limits::min_exponent + 1) * std::numbers::ln2;
   static constexpr double highest = (Limits::max_exponent - 0.51) * std::numbers::ln2;
 
   EIGEN_ALWAYS_INLINE explicit Exponential(P x) {
-    using Bits = std::conditional_t<is_double, std::uint64_t, std::uint32_t>;
-    constexpr int mantissa = Limits::digits - 1;
     constexpr double ln2_head = 0.693145751953125;  // Short, so that k times it is exact.
     constexpr double ln2_tail = 1.42860682030941723212e-6;
-    // Adding this rounds to an integer k, and leaves the exponent field of 2^k in the low bits.
-    constexpr Scalar shift = static_cast<Scalar>(Bits{1} << mantissa) + Limits::max_exponent - 1;
-
-    x = if_less(x, P(lowest), P(lowest), x);
-    const P shifted = fma(x, P(std::numbers::log2e), P(shift));
-    const P k = shifted - P(shift);
-    const P r = fma(k, P(-ln2_tail), fma(k, P(-ln2_head), x));
+    x = max(x, P(lowest));
+    const PowerOfTwo<P> power(x, std::numbers::log2e);
+    const P r = fma(power.k, P(-ln2_tail), fma(power.k, P(-ln2_head), x));
     rest_ = fma(r * r, polynomial(taylor, r), r);
-#ifdef __GNUC__
-    using Words [[gnu::vector_size(sizeof(P))]] = Bits;
-    scale_ = std::bit_cast<P>(std::bit_cast<Words>(shifted) << mantissa);
-#else
-    auto words = std::bit_cast<std::array<Bits, P::size>>(shifted);
-    for (Bits& word : words) {
-      word <<= mantissa;
-    }
-    scale_ = std::bit_cast<P>(words);
-#endif
+    scale_ = power.value;
   }
 
   [[nodiscard]] EIGEN_ALWAYS_INLINE P value() const { return fma(scale_, rest_, scale_); }
@@ -77,5 +76,44 @@ class Exponential {
   P scale_;
   P rest_;
 };
+
+/// tanh(x), with a single division.
+///
+/// With x = k ln(2) / 2 + h, the first part has the tanh (2^k - 1) / (2^k + 1). The second is so
+/// small that a few terms of Lambert's continued fraction give its tanh as a ratio p / q, and the
+/// addition formula joins the two. The rounding of k ln(2) fades as fast as the slope of tanh.
+template <AnyPack P>
+EIGEN_ALWAYS_INLINE P hyperbolic_tangent(P x) {
+  x = min(max(x, P(-20)), P(20));
+  const PowerOfTwo<P> power(x, 2 * std::numbers::log2e);
+  const P h = fma(power.k, P(-std::numbers::ln2 / 2), x);
+  const P square = h * h;
+  P p;
+  P q;
+  if constexpr (std::same_as<typename P::Entry, double>) {
+    p = h * fma(fma(square, P(21), P(1260)), square, P(10395));
+    q = fma(fma(square + 210, square, P(4725)), square, P(10395));
+  } else {
+    p = h * (square + 15);
+    q = fma(square, P(6), P(15));
+  }
+  const P below = power.value - 1;
+  const P above = power.value + 1;
+  return fma(below, q, above * p) / fma(above, q, below * p);
+}
+
+/// log(1 + x) for x from 0 to 1, by the series of 2 atanh(x / (2 + x)).
+template <AnyPack P>
+EIGEN_ALWAYS_INLINE P log_one_plus(P x) {
+  constexpr auto series = [] {
+    std::array<double, std::same_as<typename P::Entry, double> ? 15 : 6> terms{};
+    for (std::size_t k = 0; k < terms.size(); ++k) {
+      terms[k] = 2 / static_cast<double>(2 * k + 3);
+    }
+    return terms;
+  }();
+  const P s = x / (x + 2);
+  return fma(s * s * s, polynomial(series, s * s), s + s);
+}
 
 }  // namespace ravine::detail

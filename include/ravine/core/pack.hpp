@@ -2,17 +2,27 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <concepts>
+#include <cstdint>
+#include <limits>
 
 #include <ravine/core/types.hpp>
 
 namespace ravine {
+
+/// A `Pack`, or one of the wider packs that dispatch.hpp picks at run time.
+template <class P>
+concept AnyPack = Real<typename P::Entry> && P::size >= 1;
 
 /// One SIMD register of scalars, as wide as the build allows, on Eigen's packet operations.
 /// A scalar converts to a pack that holds it in every lane.
 template <Real Scalar>
 class Pack {
  public:
+  using Entry = Scalar;
+  template <Real Other>
+  using As = Pack<Other>;
   using Register = typename Eigen::internal::packet_traits<Scalar>::type;
   static constexpr int size = Eigen::internal::packet_traits<Scalar>::size;
   using Lanes = std::array<Scalar, size>;
@@ -57,6 +67,36 @@ class Pack {
     return sum_by_halves<size>(lanes().data());
   }
 
+  /// Each lane's bits, shifted left by the length of a mantissa.
+  [[nodiscard]] EIGEN_ALWAYS_INLINE Pack low_bits_as_exponent() const {
+    using Word = std::conditional_t<sizeof(Scalar) == 8, std::uint64_t, std::uint32_t>;
+    constexpr int mantissa = std::numeric_limits<Scalar>::digits - 1;
+#ifdef __GNUC__
+    using Words [[gnu::vector_size(sizeof(Pack))]] = Word;
+    return std::bit_cast<Pack>(std::bit_cast<Words>(*this) << mantissa);
+#else
+    auto words = std::bit_cast<std::array<Word, size>>(*this);
+    for (Word& word : words) {
+      word <<= mantissa;
+    }
+    return std::bit_cast<Pack>(words);
+#endif
+  }
+
+  static EIGEN_ALWAYS_INLINE void transpose(Pack (&square)[size]) {
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-attributes"  // Any register as a template argument warns.
+#endif
+    Eigen::internal::PacketBlock<Register, size> block;
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
+    RAVINE_UNROLL for (int k = 0; k < size; ++k) { block.packet[k] = square[k].value_; }
+    Eigen::internal::ptranspose(block);
+    RAVINE_UNROLL for (int k = 0; k < size; ++k) { square[k].value_ = block.packet[k]; }
+  }
+
   friend EIGEN_ALWAYS_INLINE Pack operator+(Pack a, Pack b) {
     return from(Eigen::internal::padd(a.value_, b.value_));
   }
@@ -81,6 +121,8 @@ class Pack {
   friend EIGEN_ALWAYS_INLINE Pack fma(Pack a, Pack b, Pack c) {
     return from(Eigen::internal::pmadd(a.value_, b.value_, c.value_));
   }
+
+  /// These two keep a NaN in `a`.
   friend EIGEN_ALWAYS_INLINE Pack min(Pack a, Pack b) {
     return from(Eigen::internal::pmin(a.value_, b.value_));
   }

@@ -118,8 +118,7 @@ EIGEN_ALWAYS_INLINE Pack<Scalar> expm1(Pack<Scalar> x) {
 
 template <Packed P>
 EIGEN_ALWAYS_INLINE P tanh(P x) {
-  const P e = detail::Exponential<ScalarOf<P>>(abs(x) * -2).minus_one();
-  return if_less(x, P(0), e, P(0) - e) / (e + 2);
+  return detail::hyperbolic_tangent(x);
 }
 
 template <Packed P>

@@ -6,12 +6,12 @@
 
 // Matrix products on panels, on the calling thread and without allocation. They are fastest when
 // the left operand's rows are a multiple of the pack size. Under EIGEN_USE_BLAS, all but the
-// smallest go to BLAS.
+// smallest go to BLAS, unless the tiles have AVX2 or more: on thin products they then outrun it.
 
 namespace ravine::detail {
 
 #ifdef EIGEN_USE_BLAS
-inline constexpr bool uses_blas = true;
+inline constexpr bool uses_blas = product_lanes<float> < 8;
 #else
 inline constexpr bool uses_blas = false;
 #endif
@@ -94,60 +94,51 @@ void multiply_by_transpose(Input<Scalar> a, Input<Scalar> b, Update update, Pane
 /// Assigns or adds `count` values of another precision. Eigen 3.4 would take them one at a time.
 template <Real From, Real To>
 void convert(const From* source, Index count, Update update, To* target) {
-  constexpr Index group = 16;  // Compilers vectorise loops of a known length even at -O2.
-  const auto sweep = [&](auto combined) {
-    Index i = 0;
-    for (; i + group <= count; i += group) {
-      To values[group];
-      for (Index k = 0; k < group; ++k) {
-        values[k] = combined(i + k);
+  with_widest_pack<To>([=]<AnyPack P>() RAVINE_FLATTEN {
+    constexpr Index group = 16;  // Compilers vectorise loops of a known length even at -O2.
+    const auto sweep = [&](auto combined) {
+      Index i = 0;
+      for (; i + group <= count; i += group) {
+        To values[group];
+        for (Index k = 0; k < group; ++k) {
+          values[k] = combined(i + k);
+        }
+        RAVINE_UNROLL for (Index k = 0; k < group; k += P::size) {
+          P::load(values + k).store(target + i + k);
+        }
       }
-      std::copy_n(values, group, target + i);
+      for (; i < count; ++i) {
+        target[i] = combined(i);
+      }
+    };
+    if (update == Update::assign) {
+      sweep([&](Index i) { return static_cast<To>(source[i]); });
+    } else {
+      sweep([&](Index i) { return target[i] + static_cast<To>(source[i]); });
     }
-    for (; i < count; ++i) {
-      target[i] = combined(i);
-    }
-  };
-  if (update == Update::assign) {
-    sweep([&](Index i) { return static_cast<To>(source[i]); });
-  } else {
-    sweep([&](Index i) { return target[i] + static_cast<To>(source[i]); });
-  }
+  });
 }
-
-#ifdef __GNUC__
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wignored-attributes"  // Any register as a template argument warns.
-#endif
-template <Real Scalar>
-struct RegisterSquare : Eigen::internal::PacketBlock<typename Pack<Scalar>::Register> {};
-#ifdef __GNUC__
-#pragma GCC diagnostic pop
-#endif
 
 /// target = source'.
 template <Real Scalar>
 void transpose(Input<Scalar> source, Panel<Scalar> target) {
-  using P = Pack<Scalar>;
-  const Index rows = source.rows - source.rows % P::size;
-  const Index columns = source.columns - source.columns % P::size;
-  for (Index j = 0; j < columns; j += P::size) {
-    for (Index i = 0; i < rows; i += P::size) {
-      RegisterSquare<Scalar> square;
-      RAVINE_UNROLL for (int k = 0; k < P::size; ++k) {
-        square.packet[k] = P::load(&source(i, j + k)).raw();
-      }
-      Eigen::internal::ptranspose(square);
-      RAVINE_UNROLL for (int k = 0; k < P::size; ++k) {
-        P::from(square.packet[k]).store(&target(j, i + k));
+  with_widest_pack<Scalar>([=]<AnyPack P>() {
+    const Index rows = source.rows - source.rows % P::size;
+    const Index columns = source.columns - source.columns % P::size;
+    for (Index j = 0; j < columns; j += P::size) {
+      for (Index i = 0; i < rows; i += P::size) {
+        P square[P::size];
+        RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { square[k] = P::load(&source(i, j + k)); }
+        P::transpose(square);
+        RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { square[k].store(&target(j, i + k)); }
       }
     }
-  }
-  for (Index j = 0; j < source.columns; ++j) {
-    for (Index i = j < columns ? rows : 0; i < source.rows; ++i) {
-      target(j, i) = source(i, j);
+    for (Index j = 0; j < source.columns; ++j) {
+      for (Index i = j < columns ? rows : 0; i < source.rows; ++i) {
+        target(j, i) = source(i, j);
+      }
     }
-  }
+  });
 }
 
 /// Products a' b with one `a`, which should fit the second-level cache.
@@ -160,8 +151,9 @@ class TransposedFactor {
   /// `a` must outlive its products, whose b's will have `uses` columns in all.
   void set(Input<Scalar> a, Index uses) {
     a_ = a;
-    const bool pays = !uses_blas && product_lanes<Scalar> * uses * 4 >= a.rows * 3 && uses >= 12;
-    transposed_ = pays ? a.columns - a.columns % Pack<Scalar>::size : 0;
+    lanes_ = widest_lanes<Scalar>();
+    const bool pays = !uses_blas && lanes_ * uses * 4 >= a.rows * 3 && uses >= 12;
+    transposed_ = pays ? a.columns - a.columns % lanes_ : 0;
     strips_ = buffer_.shape(height, a.rows * block_count(transposed_, height), height);
     for (Index i = 0; i < transposed_; i += height) {
       transpose(a.middle_columns(i, strip(i).rows), strip(i));
@@ -176,7 +168,7 @@ class TransposedFactor {
                                    c);
       }
     }
-    const Index whole = std::min(transposed_, c.rows - c.rows % Pack<Scalar>::size);
+    const Index whole = std::min(transposed_, c.rows - c.rows % lanes_);
     for (Index i = 0; i < whole; i += height) {
       outer_tiles(strip(i), {b.data, 1, b.stride}, update,
                   c.middle_rows(i, std::min(height, whole - i)));
@@ -193,6 +185,7 @@ class TransposedFactor {
   }
 
   Panel<const Scalar> a_;
+  Index lanes_ = 1;
   Index transposed_ = 0;
   PanelBuffer<Scalar> buffer_;
   Panel<Scalar> strips_;

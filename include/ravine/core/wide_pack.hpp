@@ -1,65 +1,135 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
 #include <ravine/core/types.hpp>
 
-// A plain x86-64 build may assume SSE2 only, which has a quarter of a recent processor's speed. So
-// it also compiles the product tiles for AVX2 and for AVX-512, and picks among them at run time.
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(__AVX2__) && !defined(_WIN32) && \
-    !defined(EIGEN_USE_BLAS) && !defined(EIGEN_DONT_VECTORIZE)
-#define RAVINE_DISPATCH 1
-// Such code takes on the instructions of its caller.
-#define RAVINE_INLINE_ANYWHERE __attribute__((always_inline)) inline
-#else
-#define RAVINE_DISPATCH 0
-#define RAVINE_INLINE_ANYWHERE EIGEN_ALWAYS_INLINE
-#endif
+#define RAVINE_AVX2 gnu::target("avx2,fma")
+#define RAVINE_AVX512 gnu::target("avx512f,fma")
 
-#if RAVINE_DISPATCH
 namespace ravine::detail {
 
-/// The width of the widest registers with fused multiply-add that this processor has, or else 16.
-inline int register_bytes() {
-  static const int bytes = [] {
-    __builtin_cpu_init();
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    return __builtin_cpu_supports("avx512f") ? 64 : avx2 ? 32 : 16;
-  }();
-  return bytes;
-}
-
-/// The part of `Pack` that the tiles need, at a width that the build's flags do not allow.
+/// The part of `Pack` that kernels need, at a width that the build's flags do not allow. It is
+/// written in the vector extension of GCC and Clang, and takes on the instructions of the function
+/// that it is inlined in: see dispatch.hpp.
 template <Real Scalar, int Bytes>
-class WidePack {
+class alignas(Bytes) WidePack {
  public:
+  using Entry = Scalar;
+  template <Real Other>
+  using As = WidePack<Other, Bytes>;
   static constexpr int size = Bytes / sizeof(Scalar);
+  using Lanes = std::array<Scalar, size>;
 
   WidePack() = default;
-  RAVINE_INLINE_ANYWHERE explicit WidePack(Scalar value) {
-    RAVINE_UNROLL for (int k = 0; k < size; ++k) { value_[k] = value; }
+
+  // With a trivial copy, functions with and without AVX would pass a pack in different ways.
+  EIGEN_ALWAYS_INLINE WidePack(const WidePack& other) : value_(other.value_) {}
+  WidePack& operator=(const WidePack&) = default;
+
+  template <class Number>
+  requires std::is_arithmetic_v<Number> EIGEN_ALWAYS_INLINE
+  WidePack(Number value) {  // NOLINT(*-explicit-*)
+    fill(static_cast<Scalar>(value));
   }
 
-  static RAVINE_INLINE_ANYWHERE WidePack load(const Scalar* source) {
+  static EIGEN_ALWAYS_INLINE WidePack load(const Scalar* source) {
     WidePack pack;
     __builtin_memcpy(&pack.value_, source, Bytes);
     return pack;
   }
+  EIGEN_ALWAYS_INLINE void store(Scalar* target) const { __builtin_memcpy(target, &value_, Bytes); }
 
-  RAVINE_INLINE_ANYWHERE void store(Scalar* target) const {
-    __builtin_memcpy(target, &value_, Bytes);
+  [[nodiscard]] EIGEN_ALWAYS_INLINE Lanes lanes() const {
+    Lanes values;
+    store(values.data());
+    return values;
   }
 
-  friend RAVINE_INLINE_ANYWHERE WidePack fma(const WidePack& a, const WidePack& b,
-                                             const WidePack& c) {
-    WidePack pack;
-    pack.value_ = a.value_ * b.value_ + c.value_;
-    return pack;
+  [[nodiscard]] EIGEN_ALWAYS_INLINE Scalar sum() const {
+    if constexpr (size == 2) {
+      return value_[0] + value_[1];
+    } else {
+      using Half = WidePack<Scalar, Bytes / 2>;
+      const Lanes values = lanes();
+      return (Half::load(values.data()) + Half::load(values.data() + size / 2)).sum();
+    }
+  }
+
+  [[nodiscard]] EIGEN_ALWAYS_INLINE WidePack low_bits_as_exponent() const {
+    return from(Register(Words(value_) << (std::numeric_limits<Scalar>::digits - 1)));
+  }
+
+  friend EIGEN_ALWAYS_INLINE WidePack operator+(WidePack a, WidePack b) {
+    return from(a.value_ + b.value_);
+  }
+  friend EIGEN_ALWAYS_INLINE WidePack operator-(WidePack a, WidePack b) {
+    return from(a.value_ - b.value_);
+  }
+  friend EIGEN_ALWAYS_INLINE WidePack operator*(WidePack a, WidePack b) {
+    return from(a.value_ * b.value_);
+  }
+  friend EIGEN_ALWAYS_INLINE WidePack operator/(WidePack a, WidePack b) {
+    return from(a.value_ / b.value_);
+  }
+  friend EIGEN_ALWAYS_INLINE WidePack operator-(WidePack a) { return from(-a.value_); }
+
+  friend EIGEN_ALWAYS_INLINE WidePack fma(WidePack a, WidePack b, WidePack c) {
+    return from(a.value_ * b.value_ + c.value_);
+  }
+  friend EIGEN_ALWAYS_INLINE WidePack if_less(WidePack a, WidePack b, WidePack then,
+                                              WidePack otherwise) {
+    return from(a.value_ < b.value_ ? then.value_ : otherwise.value_);
+  }
+  friend EIGEN_ALWAYS_INLINE WidePack min(WidePack a, WidePack b) { return if_less(b, a, b, a); }
+  friend EIGEN_ALWAYS_INLINE WidePack max(WidePack a, WidePack b) { return if_less(a, b, b, a); }
+  friend EIGEN_ALWAYS_INLINE WidePack abs(WidePack a) {
+    return from(Register(Words(a.value_) << 1 >> 1));
+  }
+
+  /// Each round interleaves the first half of the packs with the second.
+  static EIGEN_ALWAYS_INLINE void transpose(WidePack (&square)[size]) {
+    RAVINE_UNROLL for (int round = 1; round < size; round *= 2) {
+      WidePack next[size];
+      RAVINE_UNROLL for (int k = 0; k < size / 2; ++k) {
+        constexpr auto places = std::make_integer_sequence<int, size>();
+        next[2 * k] = interleave<0>(square[k], square[k + size / 2], places);
+        next[2 * k + 1] = interleave<size / 2>(square[k], square[k + size / 2], places);
+      }
+      RAVINE_UNROLL for (int k = 0; k < size; ++k) { square[k] = next[k]; }
+    }
   }
 
  private:
+  using Word = std::conditional_t<sizeof(Scalar) == 8, std::uint64_t, std::uint32_t>;
+  using Words [[gnu::vector_size(Bytes)]] = Word;
   using Register [[gnu::vector_size(Bytes)]] = Scalar;
+
+  static EIGEN_ALWAYS_INLINE WidePack from(const Register& value) {
+    WidePack pack;
+    pack.value_ = value;
+    return pack;
+  }
+
+  // GCC would broadcast in pieces, unless the function that does it has the instruction.
+  [[RAVINE_AVX2]] void fill(Scalar value) requires(Bytes == 32) { value_ = value - Register{}; }
+  [[RAVINE_AVX512]] void fill(Scalar value) requires(Bytes == 64) { value_ = value - Register{}; }
+
+  /// The lanes from `First` on, of a and of b in turn.
+  template <int First, int... K>
+  static EIGEN_ALWAYS_INLINE WidePack interleave(WidePack a, WidePack b,
+                                                 std::integer_sequence<int, K...> /*places*/) {
+#ifdef __clang__
+    return from(__builtin_shufflevector(a.value_, b.value_, (First + K / 2 + K % 2 * size)...));
+#else
+    return from(__builtin_shuffle(a.value_, b.value_, Words{(First + K / 2 + K % 2 * size)...}));
+#endif
+  }
 
   Register value_;
 };
 
 }  // namespace ravine::detail
-#endif

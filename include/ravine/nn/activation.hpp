@@ -1,8 +1,7 @@
 #pragma once
 
-#include <algorithm>
-
-#include <ravine/core/pack_math.hpp>
+#include <ravine/core/dispatch.hpp>
+#include <ravine/core/exponential.hpp>
 #include <ravine/core/panel.hpp>
 
 namespace ravine {
@@ -11,79 +10,76 @@ enum class Activation { tanh, sigmoid, relu, softplus, linear };
 
 namespace detail {
 
-/// target = f(source, target), entry by entry. Rows that fill no pack go through a copy.
-template <Real Scalar, std::invocable<Pack<Scalar>, Pack<Scalar>> Function>
-RAVINE_FLATTEN void combine(Input<Scalar> source, Panel<Scalar> target, Function f) {
-  using P = Pack<Scalar>;
-  const Index whole = target.rows - target.rows % P::size;
-  for (Index j = 0; j < target.columns; ++j) {
-    const Scalar* const in = source.column(j);
-    Scalar* const out = target.column(j);
-    for (Index i = 0; i < whole; i += P::size) {
-      f(P::load(in + i), P::load(out + i)).store(out + i);
+/// target = f(source, target), pack by pack. The rows must fill whole packs of the widest kind.
+template <Real Scalar, Object Function>
+void combine(Input<Scalar> source, Panel<Scalar> target, Function f) {
+  with_widest_pack<Scalar>([=]<AnyPack P>() RAVINE_FLATTEN {
+    for (Index j = 0; j < target.columns; ++j) {
+      for (Index i = 0; i < target.rows; i += P::size) {
+        f(P::load(&source(i, j)), P::load(&target(i, j))).store(&target(i, j));
+      }
     }
-    if (whole < target.rows) {
-      typename P::Lanes last_in{};
-      typename P::Lanes last_out{};
-      std::copy(in + whole, in + target.rows, last_in.data());
-      std::copy(out + whole, out + target.rows, last_out.data());
-      f(P::load(last_in.data()), P::load(last_out.data())).store(last_out.data());
-      std::copy_n(last_out.data(), target.rows - whole, out + whole);
-    }
+  });
+}
+
+/// A NaN stays a NaN.
+template <Activation Kind, AnyPack P>
+EIGEN_ALWAYS_INLINE P activated(P z) {
+  if constexpr (Kind == Activation::tanh) {
+    return hyperbolic_tangent(z);
+  } else if constexpr (Kind == Activation::sigmoid) {
+    const P e = Exponential<typename P::Entry, P>(-abs(z)).value();
+    return if_less(z, P(0), e, P(1)) / (e + 1);
+  } else if constexpr (Kind == Activation::relu) {
+    return max(z, P(0));
+  } else if constexpr (Kind == Activation::softplus) {
+    return max(z, P(0)) + log_one_plus(Exponential<typename P::Entry, P>(-abs(z)).value());
+  } else {
+    return z;
   }
 }
 
-/// Calls `use(f)`, where f is the activation as a function of a pack. A NaN stays a NaN.
-template <Real Scalar, Object Use>
-EIGEN_ALWAYS_INLINE void with_activation(Activation activation, Use use) {
-  using P = Pack<Scalar>;
+/// Calls `use<Kind>()` with the activation as a constant.
+template <Object Use>
+EIGEN_ALWAYS_INLINE RAVINE_FLATTEN void with_activation(Activation activation, Use use) {
   switch (activation) {
     case Activation::tanh:
-      return use([](P z) { return tanh(z); });
+      return use.template operator()<Activation::tanh>();
     case Activation::sigmoid:
-      return use([](P z) {
-        const P e = Exponential<Scalar>(-abs(z)).value();
-        return if_less(z, P(0), e, P(1)) / (e + 1);
-      });
+      return use.template operator()<Activation::sigmoid>();
     case Activation::relu:
-      return use([](P z) { return if_less(z, P(0), P(0), z); });
+      return use.template operator()<Activation::relu>();
     case Activation::softplus:
-      return use([](P z) {
-        return if_less(z, P(0), P(0), z) + log1p(Exponential<Scalar>(-abs(z)).value());
-      });
+      return use.template operator()<Activation::softplus>();
     case Activation::linear:
-      return;
+      return use.template operator()<Activation::linear>();
   }
-}
-
-template <Real Scalar>
-RAVINE_FLATTEN Pack<Scalar> activated(Activation activation, Pack<Scalar> z) {
-  with_activation<Scalar>(activation, [&](auto f) { z = f(z); });
-  return z;
 }
 
 /// Applies the activation in place.
 template <Real Scalar>
 void activate(Activation activation, Panel<Scalar> values) {
-  with_activation<Scalar>(activation, [&](auto f) {
-    combine(values, values, [f](Pack<Scalar> z, Pack<Scalar> /*same*/) { return f(z); });
+  with_activation(activation, [&]<Activation Kind>() {
+    if constexpr (Kind != Activation::linear) {
+      combine(values, values, []<AnyPack P>(P z, P /*same*/) { return activated<Kind>(z); });
+    }
   });
 }
 
 /// Multiplies `deltas` by the activation's slope, which its `outputs` determine.
 template <Real Scalar>
 void apply_slope(Activation activation, Input<Scalar> outputs, Panel<Scalar> deltas) {
-  using P = Pack<Scalar>;
   switch (activation) {
     case Activation::tanh:
-      return combine(outputs, deltas, [](P y, P d) { return d * (1 - y) * (1 + y); });
+      return combine(outputs, deltas, [](auto y, auto d) { return d * (1 - y) * (1 + y); });
     case Activation::sigmoid:
-      return combine(outputs, deltas, [](P y, P d) { return d * y * (1 - y); });
+      return combine(outputs, deltas, [](auto y, auto d) { return d * y * (1 - y); });
     case Activation::relu:
-      return combine(outputs, deltas, [](P y, P d) { return if_less(P(0), y, d, P(0)); });
+      return combine(outputs, deltas, [](auto y, auto d) { return if_less(0, y, d, 0); });
     case Activation::softplus:
-      return combine(outputs, deltas,
-                     [](P y, P d) { return -d * Exponential<Scalar>(-y).minus_one(); });
+      return combine(outputs, deltas, []<AnyPack P>(P y, P d) {
+        return -d * Exponential<Scalar, P>(-y).minus_one();
+      });
     case Activation::linear:
       return;
   }

@@ -13,6 +13,7 @@
 #include <ravine/nn/classifier_block.hpp>
 #include <ravine/nn/row_sweep.hpp>
 #include <ravine/nn/softmax.hpp>
+#include <ravine/nn/weight_decay.hpp>
 
 namespace ravine {
 
@@ -82,9 +83,7 @@ class Classification {
   /// The same problem with this weight decay, on the biases too.
   [[nodiscard]] Classification with_decay(double decay) const {
     Classification problem = *this;
-    problem.decay_ = static_cast<Scalar>(decay);
-    detail::require(decay >= 0 && std::isfinite(problem.decay_), "the weight decay is ", decay,
-                    "; it must be finite, and 0 or more");
+    problem.decay_ = detail::checked_decay<Scalar>(decay);
     return problem;
   }
 
@@ -165,8 +164,8 @@ class Classification {
             *gradient += static_cast<Scalar>(weight) * worker.gradient;
           }
         },
-        Block::rows);
-    return static_cast<Scalar>(weight * loss + (share > 0 ? share * w.squaredNorm() / 2 : 0));
+        Block::rows());
+    return static_cast<Scalar>(weight * loss + detail::decay_cost(share, w));
   }
 
   Net net_;

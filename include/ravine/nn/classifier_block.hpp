@@ -18,8 +18,8 @@ class ClassifierBlock<Mlp<Entry>> {
  public:
   using Scalar = Entry;
   using Table = Samples<Scalar>;
-  static constexpr Index rows = pass_rows;
 
+  static Index rows() { return pass_rows; }
   static double flops(const Mlp<Scalar>& net) { return forward_flops(net.layers()); }
 
   Panel<Scalar> forward(const Mlp<Scalar>& net, const Scalar* weights, const Table& inputs,
@@ -47,13 +47,13 @@ class ClassifierBlock<Cnn<Entry>> {
  public:
   using Scalar = Entry;
   using Table = Images<Scalar>;
-  static constexpr Index rows = CnnPass<Scalar>::block_rows;
 
+  static Index rows() { return widest_lanes<Scalar>(); }
   static double flops(const Cnn<Scalar>& net) { return net.plan().flops; }
 
   Panel<Scalar> forward(const Cnn<Scalar>& net, const Scalar* weights, const Table& inputs,
                         Rows chosen, std::optional<std::uint64_t> noise) {
-    scores_ = pass_.forward(net.plan(), weights, inputs, chosen, noise);
+    scores_ = pass_.forward(net.plan(), weights, inputs, chosen, rows(), noise);
     return scores_;
   }
 

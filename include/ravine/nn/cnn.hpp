@@ -72,17 +72,22 @@ class Cnn {
  private:
   Matrix<Scalar> predict_rows(const Scalar* weights, const detail::Images<Scalar>& images,
                               int threads) const {
-    using Pass = detail::CnnPass<Scalar>;
     const detail::Rows all{0, images.rows()};
-    const Index blocks = detail::block_count(all.count, Pass::block_rows);
+    // A few images go faster one by one than in a pack whose other lanes are idle.
+    const Index pack = detail::widest_lanes<Scalar>();
+    const Index lanes = 4 * all.count <= pack ? 1 : pack;
+    const Index blocks = detail::block_count(all.count, lanes);
     const int workers =
         detail::worker_count(threads, blocks, plan_.flops * static_cast<double>(all.count));
-    std::vector<Pass> passes(workers);
+    std::vector<detail::CnnPass<Scalar>> passes(workers);
     Matrix<Scalar> outputs(all.count, output_count());
     detail::parallel_for(workers, blocks, [&](Index block, int worker) {
-      const detail::Rows rows = all.part(block * Pass::block_rows, Pass::block_rows);
+      const detail::Rows rows = all.part(block * lanes, lanes);
       outputs.middleRows(rows.first, rows.count) =
-          passes[worker].forward(plan_, weights, images, rows, {}).middle_rows(0, rows.count).map();
+          passes[worker]
+              .forward(plan_, weights, images, rows, lanes, {})
+              .middle_rows(0, rows.count)
+              .map();
     });
     return outputs;
   }

@@ -60,25 +60,26 @@ class GramSums {
     [[nodiscard]] Index size() const { return std::ssize(pairs); }
 
     Panel<Product> make(Index from, Index at_most, PanelBuffer<Product>& buffer) const {
-      using P = Pack<Product>;
       const Index rows = firsts.rows;
       const Panel<Product> made = buffer.shape(rows, std::min(at_most, size() - from));
-      for (Index j = 0; j < made.columns; ++j) {
-        const Pair pair = pairs[from + j];
-        const Product* a = firsts.column(pair.first) + pair.set * set_step;
-        const Product* b = seconds.column(pair.second) + pair.set * set_step;
-        Product* const out = made.column(j);
-        RAVINE_UNROLL for (Index i = 0; i < rows; i += P::size) {
-          (P::load(a + i) * P::load(b + i)).store(out + i);
-        }
-        for (Index term = 1; term < terms; ++term) {
-          a += set_step;
-          b += set_step;
-          for (Index i = 0; i < rows; i += P::size) {
-            fma(P::load(a + i), P::load(b + i), P::load(out + i)).store(out + i);
+      with_widest_pack<Product>([=, *this]<AnyPack P>() {
+        for (Index j = 0; j < made.columns; ++j) {
+          const Pair pair = pairs[from + j];
+          const Product* a = firsts.column(pair.first) + pair.set * set_step;
+          const Product* b = seconds.column(pair.second) + pair.set * set_step;
+          Product* const out = made.column(j);
+          RAVINE_UNROLL for (Index i = 0; i < rows; i += P::size) {
+            (P::load(a + i) * P::load(b + i)).store(out + i);
+          }
+          for (Index term = 1; term < terms; ++term) {
+            a += set_step;
+            b += set_step;
+            for (Index i = 0; i < rows; i += P::size) {
+              fma(P::load(a + i), P::load(b + i), P::load(out + i)).store(out + i);
+            }
           }
         }
-      }
+      });
       return made;
     }
   };
@@ -122,7 +123,7 @@ class GramSums {
       for (Index j = 0; j < passing.size(); j += width) {
         const Index columns = std::min(width, passing.size() - j);
         const Index needed = staircase ? passing.pairs[j + columns - 1].first + 1 : held.size();
-        const Index rows = std::min(left.columns, round_up(needed, product_lanes<Product>) - i);
+        const Index rows = std::min(left.columns, round_up(needed, widest_lanes<Product>()) - i);
         if (rows > 0) {
           factor_.multiply(passing.make(j, columns, passing_), update,
                            sums.block(i, j, rows, columns));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 #include <ravine/core/parallel.hpp>
@@ -90,12 +91,13 @@ class Mlp {
                     " entries, but the network has ", input_count(), " inputs");
     detail::require(output.size() == output_count(), "the output has ", output.size(),
                     " entries; size it for the network's ", output_count(), " outputs");
-    alignas(64) Scalar stack[2 * room_for(stack_width)];
-    Scalar* const room = widest_ <= stack_width ? stack : heap_room();
+    alignas(64) Scalar stack[detail::room_for_one<Scalar>(stack_width)];
+    const Index size = detail::room_for_one<Scalar>(widest_);
+    const std::span<Scalar> room(widest_ <= stack_width ? stack : heap_room(size), size);
     for (Index i = 0; i < input.size(); ++i) {
       room[i] = static_cast<Scalar>(input(i));
     }
-    const Scalar* const result = forward_one(weights.data(), room, room + room_for(widest_));
+    const Scalar* const result = detail::forward_one(layers_, weights.data(), room);
     for (Index k = 0; k < output.size(); ++k) {
       output(k) = result[k];
     }
@@ -124,21 +126,9 @@ class Mlp {
     return activations;
   }
 
-  static constexpr Index room_for(Index width) {
-    return detail::round_up(width, Pack<Scalar>::size);
-  }
-
-  [[nodiscard]] Scalar* heap_room() const {
+  static Scalar* heap_room(Index size) {
     thread_local detail::PanelBuffer<Scalar> buffer;
-    return buffer.shape(room_for(widest_), 2).data;
-  }
-
-  const Scalar* forward_one(const Scalar* weights, Scalar* in, Scalar* out) const {
-    for (const DenseLayer& layer : layers_) {
-      detail::dense_forward_one(layer, weights, in, out);
-      std::swap(in, out);
-    }
-    return in;
+    return buffer.shape(size, 1).data;
   }
 
   [[nodiscard]] Matrix<Scalar> predict_rows(const Weights& weights,

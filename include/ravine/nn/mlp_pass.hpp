@@ -26,7 +26,7 @@ class MlpPass {
     for (const DenseLayer& layer : layers) {
       starts_.push_back(starts_.back() + layer.inputs + 1);
     }
-    const Index rows = round_up(samples, Pack<float>::size);
+    const Index rows = round_up(samples, product_lanes<float>);
     values_ = value_buffer_.shape(rows, starts_.back() + layers.back().outputs);
     deltas_ = delta_buffer_.shape(rows, set_columns() * sets);
     for (Index l = 0; l < depth(); ++l) {

@@ -51,9 +51,7 @@ class Regression {
   /// The same problem with this weight decay, on the biases too.
   [[nodiscard]] Regression with_decay(double decay) const {
     Regression problem = *this;
-    problem.data_.decay = static_cast<Scalar>(decay);
-    detail::require(decay >= 0 && std::isfinite(problem.data_.decay), "the weight decay is ", decay,
-                    "; it must be finite, and 0 or more");
+    problem.data_.decay = detail::checked_decay<Scalar>(decay);
     return problem;
   }
 
@@ -148,7 +146,7 @@ class Regression {
     const double cost =
         detail::sum_gradient(data_, w.data(), detail::Rows::listed(rows), context, gradient);
     gradient = gradient * (1 / count) + share * w;
-    return static_cast<Scalar>(cost / count + (share > 0 ? share * w.squaredNorm() / 2 : 0));
+    return static_cast<Scalar>(cost / count + detail::decay_cost(share, w));
   }
 
   Scalar batch(std::span<const Index> rows, const X& w, X& gradient) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <ravine/nn/mlp.hpp>
+#include <ravine/nn/weight_decay.hpp>
 
 namespace ravine::detail {
 
@@ -22,7 +23,7 @@ struct RegressionData {
 
   /// The samples' cost with the decay's added.
   [[nodiscard]] Scalar total(double cost, const Vector<Scalar>& weights) const {
-    return static_cast<Scalar>(cost + (decay > 0 ? decay * weights.squaredNorm() / 2 : 0));
+    return static_cast<Scalar>(cost + decay_cost(decay, weights));
   }
 
   /// The rows' weights, and zeros below them.
@@ -44,7 +45,7 @@ inline bool within_float_range(double trace) { return trace > 1e-20 && trace < 1
 template <Real Scalar>
 void scale_rows(const Scalar* factors, Panel<Scalar> values) {
   combine<Scalar>({factors, values.rows, values.columns, 0}, values,
-                  [](Pack<Scalar> factor, Pack<Scalar> value) { return factor * value; });
+                  [](auto factor, auto value) { return factor * value; });
 }
 
 /// At most `pass_rows` samples of a regression, at one point.
@@ -67,7 +68,7 @@ class RegressionBlock {
       scales_.map().array() = scales_.map().array().sqrt();
     }
     data.targets.gather(rows, residuals_);
-    combine(pass_.output(), residuals_, [](P output, P target) { return output - target; });
+    combine(pass_.output(), residuals_, [](auto output, auto target) { return output - target; });
     scale(residuals_);
   }
 
@@ -96,8 +97,6 @@ class RegressionBlock {
   void scale(Panel<Scalar> values) const { scale_rows(scales_.data, values); }
 
  private:
-  using P = Pack<Scalar>;
-
   MlpPass<Scalar> pass_;
   PanelBuffer<Scalar> buffer_;
   Panel<Scalar> scales_;

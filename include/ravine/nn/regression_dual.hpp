@@ -102,7 +102,6 @@ class RegressionDual {
 
  private:
   using Block = RegressionBlock<Scalar>;
-  using P = Pack<Scalar>;
 
   static constexpr Index group = uses_blas ? pass_rows : 64;  // The samples of a tile's columns.
 
@@ -182,7 +181,7 @@ class RegressionDual {
   void kernel_tile(Rows rows, Rows columns, Worker& worker, Panel<Scalar> out) const {
     const MlpPass<Scalar>& left = held_.blocks[rows.first / pass_rows].pass();
     const MlpPass<Scalar>& right = held_.blocks[columns.first / pass_rows].pass();
-    const Index height = round_up(rows.count, P::size);
+    const Index height = round_up(rows.count, product_lanes<Scalar>);
     const auto product = [&](Input<Scalar> a, Input<Scalar> b, Panel<Scalar> c) {
       multiply_by_transpose(a.middle_rows(rows.first % pass_rows, height),
                             b.middle_rows(columns.first % pass_rows, columns.count), Update::assign,

@@ -91,7 +91,7 @@ double sum_normal_equations(const RegressionData<Scalar>& data, const Vector<Sca
     Vector<double> sums;
   };
   Totals& totals = context.workspace.get<Totals>();
-  totals.plan.prepare(data.net.layers(), uses_blas ? 16 : product_lanes<Product>);
+  totals.plan.prepare(data.net.layers(), uses_blas ? 16 : widest_lanes<Product>());
   totals.weights = weights.template cast<Product>();
   totals.sums.setZero(totals.plan.size());
   gradient.setZero(weights.size());

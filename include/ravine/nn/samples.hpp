@@ -60,6 +60,13 @@ class Samples {
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index columns() const { return columns_; }
 
+  [[nodiscard]] Samples transposed() const {
+    Samples other = *this;
+    std::swap(other.rows_, other.columns_);
+    std::swap(other.down_, other.across_);
+    return other;
+  }
+
   [[nodiscard]] auto map() const {
     using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
     return Eigen::Map<const Matrix<Scalar>, 0, Strides>(data_, rows_, columns_,
@@ -69,6 +76,15 @@ class Samples {
   /// Copies the rows to the top of `target`, and zeros to the rest of it.
   template <Real Target>
   void gather(Rows rows, Panel<Target> target) const {
+    if constexpr (std::same_as<Target, Scalar>) {
+      if (const Index lanes = widest_lanes<Scalar>();
+          across_ == 1 && columns_ >= lanes && target.rows % lanes == 0) {
+        return gather_squares(rows, target);
+      }
+    }
+    if (across_ == 1 && target.stride == 1 && rows.count == 1) {
+      return convert(data_ + rows[0] * down_, columns_, Update::assign, target.data);
+    }
     for (Index j = 0; j < columns_; ++j) {
       const Scalar* const source = data_ + j * across_;
       Target* const column = target.column(j);
@@ -84,6 +100,27 @@ class Samples {
   }
 
  private:
+  /// For contiguous rows, by transposing squares of packs. The last square may overlap.
+  void gather_squares(Rows rows, Panel<Scalar> target) const {
+    with_widest_pack<Scalar>([=, data = data_, down = down_]<AnyPack P>() {
+      for (Index i = 0; i < target.rows; i += P::size) {
+        const Scalar* sources[P::size];
+        for (int k = 0; k < P::size; ++k) {
+          sources[k] = i + k < rows.count ? data + rows[i + k] * down : nullptr;
+        }
+        for (Index next = 0; next < target.columns; next += P::size) {
+          const Index j = std::min(next, target.columns - P::size);
+          P square[P::size];
+          RAVINE_UNROLL for (int k = 0; k < P::size; ++k) {
+            square[k] = sources[k] != nullptr ? P::load(sources[k] + j) : P(0);
+          }
+          P::transpose(square);
+          RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { square[k].store(&target(i, j + k)); }
+        }
+      }
+    });
+  }
+
   template <Dense Data>
   void refer_to(const Data& data) {
     data_ = data.data();

@@ -6,6 +6,7 @@
 
 #include "examples/images/networks.hpp"
 #include "tests/nn/classifiers/gradient_check.hpp"
+#include "tests/nn/register_width.hpp"
 
 namespace cnn_test {
 
@@ -89,6 +90,7 @@ const std::vector<std::vector<Layer>> networks = {
 TEST_CASE("a Cnn computes what its layers define") {
   const std::size_t which = GENERATE(range<std::size_t>(0, networks.size()));
   CAPTURE(which);
+  const support::RegisterWidth width(GENERATE(0, 1, 2));
   const Cnn<double> net(image, networks[which]);
   const VectorXd w = net.initial_weights(which);
   const MatrixXd inputs = ravine::Random(3).normal(19, image.size());
@@ -101,14 +103,19 @@ TEST_CASE("a Cnn computes what its layers define") {
     REQUIRE(reference.weights == w.data() + w.size());
     expected.row(row) = reference.values;
   }
-  CHECK(support::relative_error(net.predict(w, inputs), expected) < 1e-14);
-  CHECK(support::relative_error(Cnn<float>(image, networks[which]).predict(w.cast<float>(), inputs),
-                                expected) < 1e-5);
+  const Cnn<float> in_float(image, networks[which]);
+  for (const Index rows : {19, 2, 1}) {  // A few images take a path of their own.
+    const MatrixXd some = inputs.topRows(rows);
+    CHECK(support::relative_error(net.predict(w, some), expected.topRows(rows)) < 1e-14);
+    CHECK(support::relative_error(in_float.predict(w.cast<float>(), some), expected.topRows(rows)) <
+          1e-5);
+  }
 }
 
 TEST_CASE("the gradient of every layer matches finite differences") {
   const std::size_t which = GENERATE(range<std::size_t>(0, networks.size()));
   CAPTURE(which);
+  const support::RegisterWidth width(static_cast<int>(which));
   const Cnn<double> net(image, networks[which]);
   const auto problem = ravine::classification(net, ravine::Random(5).normal(11, image.size()),
                                               support::cycling_labels(11, 3));
@@ -170,6 +177,7 @@ TEST_CASE("a NaN in an image reaches that image's outputs only") {
   const MatrixXd outputs = net.predict(net.initial_weights(), inputs);
   CHECK(outputs.row(1).array().isNaN().all());
   CHECK(outputs.row(0) == outputs.row(2));
+  CHECK(net.predict(net.initial_weights(), inputs.row(1)).array().isNaN().all());
 }
 
 TEST_CASE("the paper's networks have the paper's numbers of weights") {

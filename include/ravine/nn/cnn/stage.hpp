@@ -10,29 +10,45 @@
 namespace ravine::detail {
 
 /// What one stage of a `Cnn` works on. Each value of an image is a pack, whose lanes are different
-/// images. So every loop is scalar code on packs, and no lane is wasted on a few channels.
+/// images. So every loop is scalar code on packs, and no lane is wasted on a few channels. Only
+/// `forward` also takes a lone image, with one scalar for each value.
 ///
 /// `forward` fills `out` from `in`. `backward` finds in `out` the derivatives by the outputs, and
 /// replaces `in` with those by the inputs, which halves the memory that must stay in cache.
 template <Real Scalar>
 struct StageCall {
-  Scalar* in;  ///< Followed by a pack of ones.
+  Scalar* in;  ///< Followed by a pack of ones, as is `out`.
   Scalar* out;
+  Index lanes;  ///< Those of the widest pack, or 1 for a lone image.
   const Scalar* weights;
   Rows rows;
   std::optional<std::uint64_t> noise;  ///< The seed for dropout, in training only.
+  PanelBuffer<Scalar>* room;
 
   // For `backward` only.
   Scalar* gradient = nullptr;
   Update update = Update::assign;
   bool propagate = true;  ///< False if nothing needs the derivatives by the inputs.
   TransposedFactor<Scalar>* scratch = nullptr;
+
+  /// `count` values as a panel with an image in each row.
+  [[nodiscard]] Panel<Scalar> values(Scalar* data, Index count) const {
+    return {data, lanes, count, lanes};
+  }
 };
 
-/// `count` packs as a panel with an image in each row.
+/// Each column's sum, as a bias's gradient needs. The rows must fill whole packs.
 template <Real Scalar>
-Panel<Scalar> packs(Scalar* data, Index count) {
-  return {data, Pack<Scalar>::size, count, Pack<Scalar>::size};
+void sum_columns(Input<Scalar> values, Update update, Scalar* sums) {
+  with_widest_pack<Scalar>([=]<AnyPack P>() {
+    for (Index j = 0; j < values.columns; ++j) {
+      P sum = 0;
+      for (Index i = 0; i < values.rows; i += P::size) {
+        sum = sum + P::load(&values(i, j));
+      }
+      apply(update, sum.sum(), sums[j]);
+    }
+  });
 }
 
 }  // namespace ravine::detail
