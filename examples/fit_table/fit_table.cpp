@@ -27,11 +27,11 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 
 /// The complete rows in a random order, with the target as the last column.
-MatrixXd shuffled_numbers(const tabular::Table& table, std::size_t target) {
+MatrixXd shuffled_numbers(tabular::Table& table, std::size_t target) {
   MatrixXd all(table.rows(), table.columns());
   for (std::size_t j = 0; j < table.columns(); ++j) {
     const std::size_t place = j == target ? table.columns() - 1 : j < target ? j : j - 1;
-    const std::vector<double> values = tabular::read_numbers(table, j).values;
+    const std::vector<double> values = tabular::take_numbers(table, j).values;
     all.col(static_cast<Index>(place)) = Eigen::VectorXd::Map(values.data(), all.rows());
   }
   std::vector<Index> rows(all.rows());
@@ -98,7 +98,7 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: fit_table TABLE [TARGET [HIDDEN]]\n";
     return 2;
   }
-  const tabular::Table table = tabular::read_table(argv[1]);
+  tabular::Table table = tabular::read_table(argv[1]);
   const std::size_t target = argc > 2 ? table.find(argv[2]) : table.columns() - 1;
   fit(shuffled_numbers(table, target), argc > 3 ? parse_width(argv[3]) : 50);
 } catch (const std::exception& error) {

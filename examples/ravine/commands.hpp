@@ -30,6 +30,7 @@ struct PredictRequest {
   std::string model;
   std::string data;
   tabular::Format format;
+  int threads = 0;
 };
 
 /// Writes CSV to `out`, and what the user should know about the inputs to `notes`.

@@ -55,7 +55,7 @@ bool looks_like_classes(const Column& column) {
 
 class DatasetBuilder {
  public:
-  DatasetBuilder(const Table& table, const Roles& roles)
+  DatasetBuilder(Table& table, const Roles& roles)
       : table_(table),
         roles_(roles),
         targets_(find_columns(table, roles.targets)),
@@ -136,7 +136,7 @@ class DatasetBuilder {
       return note(column, "left out, as it has no name (an index, or remarks?)");
     }
     const bool numeric = !chosen && holds_numbers(table_, column);
-    Column cells = numeric ? read_numbers(table_, column) : read_labels(table_, column);
+    Column cells = numeric ? take_numbers(table_, column) : read_labels(table_, column);
     if (cells.labels.size() == 1 && cells.missing > 0) {
       label_gaps(cells);  // A label that stands alone marks its rows, as an "x" does.
     }
@@ -221,7 +221,7 @@ class DatasetBuilder {
     data_.notes.push_back(words(table_.describe(column), ": ", text));
   }
 
-  const Table& table_;
+  Table& table_;
   const Roles& roles_;
   std::set<std::size_t> targets_, ignored_, categories_;
   std::vector<Eigen::Index> rows_;
@@ -231,7 +231,7 @@ class DatasetBuilder {
 
 }  // namespace
 
-Dataset make_dataset(const Table& table, const Roles& roles) {
+Dataset make_dataset(Table table, const Roles& roles) {
   return DatasetBuilder(table, roles).build();
 }
 

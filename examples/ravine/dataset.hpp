@@ -29,7 +29,7 @@ struct Dataset {
   std::vector<std::string> notes;  ///< Every decision that the user did not make.
 };
 
-Dataset make_dataset(const tabular::Table& table, const Roles& roles);
+Dataset make_dataset(tabular::Table table, const Roles& roles);
 
 /// The variable's name, or "column 3" if it has none.
 std::string title(const ravine::Variable& variable);

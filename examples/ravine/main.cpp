@@ -114,6 +114,7 @@ CLI::App* add_predict(CLI::App& app, program::PredictRequest& request) {
       *app.add_subcommand("predict", "Print a model's predictions for a table, as CSV");
   predict.add_option("MODEL", request.model, "The model file")->required();
   predict.add_option("DATA", request.data, "The table, or - for standard input")->required();
+  predict.add_option("--threads", request.threads, "0 for every core [0]");
   add_format_options(predict, request.format);
   return &predict;
 }

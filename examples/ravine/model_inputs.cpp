@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 #include <set>
 #include <span>
+
+#include <ravine/core/huge_pages.hpp>
 
 #include "examples/tabular/column.hpp"
 #include "examples/tabular/text.hpp"
@@ -70,10 +73,11 @@ std::size_t column_by_position(const tabular::Table& table, const ravine::ModelP
 
 class InputReader {
  public:
-  InputReader(const tabular::Table& table, const ravine::ModelParts<double>& model)
+  InputReader(tabular::Table& table, const ravine::ModelParts<double>& model)
       : table_(table), model_(model) {
-    inputs_.values =
-        model.input_scaling.mean.transpose().replicate(static_cast<Eigen::Index>(table.rows()), 1);
+    inputs_.values.resize(static_cast<Eigen::Index>(table.rows()), std::ssize(model.inputs));
+    ravine::detail::ask_for_huge_pages(inputs_.values.data(),
+                                       sizeof(double) * inputs_.values.size());
     inputs_.outside.resize(table.rows());
     inputs_.missing.resize(table.rows());
   }
@@ -87,22 +91,37 @@ class InputReader {
           named ? "the table has no header, so columns are matched by position"
                 : "the model has no names, so columns are matched by position");
     }
+    std::vector<std::size_t> columns;
     for (std::size_t i = 0; i < feeds.size(); ++i) {
-      const std::size_t column = named && table_.has_header()
-                                     ? column_by_name(table_, feeds[i][0])
-                                     : column_by_position(table_, model_, feeds, i);
+      columns.push_back(named && table_.has_header()
+                            ? column_by_name(table_, feeds[i][0])
+                            : column_by_position(table_, model_, feeds, i));
+    }
+    std::multiset<std::size_t> unread(columns.begin(), columns.end());
+    for (std::size_t i = 0; i < feeds.size(); ++i) {
+      const std::size_t column = columns[i];
+      unread.erase(unread.find(column));
+      for (const ravine::Variable& input : feeds[i]) {
+        inputs_.values.col(place_of(input)).fill(model_.input_scaling.mean[place_of(input)]);
+      }
       if (feeds[i][0].category) {
         read_categories(column, feeds[i]);
       } else {
-        read_measurements(column, feeds[i][0]);
+        read_measurements(
+            column, feeds[i][0],
+            unread.contains(column) ? read_numbers(table_, column) : take_numbers(table_, column));
       }
     }
     return std::move(inputs_);
   }
 
  private:
-  void read_measurements(std::size_t column, const ravine::Variable& input) {
-    const tabular::Column cells = read_numbers(table_, column);
+  [[nodiscard]] Eigen::Index place_of(const ravine::Variable& input) const {
+    return &input - model_.inputs.data();
+  }
+
+  void read_measurements(std::size_t column, const ravine::Variable& input,
+                         const tabular::Column& cells) {
     if (cells.unit != input.unit && cells.missing < table_.rows()) {
       const std::string message =
           tabular::words(table_.describe(column), " has the unit ", tabular::excerpt(cells.unit),
@@ -112,7 +131,7 @@ class InputReader {
       }
       inputs_.notes.push_back(message);
     }
-    const Eigen::Index j = &input - model_.inputs.data();
+    const Eigen::Index j = place_of(input);
     each_cell(column, cells,
               tabular::words("outside the training range, ", input.low, " to ", input.high),
               [&](Eigen::Index row, double value) {
@@ -134,7 +153,7 @@ class InputReader {
     for (const std::string& label : cells.labels) {
       places.push_back(tabular::find_name(known, tabular::label_key(label)));
     }
-    const Eigen::Index first = feed.data() - model_.inputs.data();
+    const Eigen::Index first = place_of(feed[0]);
     each_cell(column, cells, "with a category unseen in training, taken as missing",
               [&](Eigen::Index row, double label) {
                 const std::optional<std::size_t> place = places[static_cast<std::size_t>(label)];
@@ -165,20 +184,23 @@ class InputReader {
                                              " filled with the training mean"));
     }
     if (count > 0) {
+      const std::string shown = cells.labels.empty()
+                                    ? tabular::words(std::setprecision(15), cells.values[first])
+                                    : table_.cell(first, column);
       inputs_.notes.push_back(tabular::words(
           table_.describe(column), ": ", tabular::counted(count, "cell"), ' ', strange, " (first ",
-          tabular::excerpt(table_.cell(first, column)), " on line ", table_.line(first), ')'));
+          tabular::excerpt(shown), " on line ", table_.line(first), ')'));
     }
   }
 
-  const tabular::Table& table_;
+  tabular::Table& table_;
   const ravine::ModelParts<double>& model_;
   ModelInputs inputs_;
 };
 
 }  // namespace
 
-ModelInputs read_inputs(const tabular::Table& table, const ravine::ModelParts<double>& model) {
+ModelInputs read_inputs(tabular::Table& table, const ravine::ModelParts<double>& model) {
   return InputReader(table, model).read();
 }
 

@@ -18,6 +18,7 @@ struct ModelInputs {
 };
 
 /// Finds the columns by name, or by position if the table or the model has no names.
-ModelInputs read_inputs(const tabular::Table& table, const ravine::ModelParts<double>& model);
+/// The table is left without its numbers.
+ModelInputs read_inputs(tabular::Table& table, const ravine::ModelParts<double>& model);
 
 }  // namespace program

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <csignal>
 #include <iomanip>
+#include <utility>
 
 #include <ravine/io/model_file.hpp>
 #include <ravine/stats/metrics.hpp>
@@ -67,7 +68,7 @@ class TrainSession {
   }
 
   void read() {
-    const tabular::Table table = tabular::read_table(request_.data, request_.format);
+    tabular::Table table = tabular::read_table(request_.data, request_.format);
     table_columns_ = static_cast<Eigen::Index>(table.columns());
     say("Read ", tabular::counted(table.rows(), "row"), " and ",
         tabular::counted(table.columns(), "column"),
@@ -76,7 +77,7 @@ class TrainSession {
     for (const std::string& note : table.notes()) {
       say("  ", note);
     }
-    data_ = make_dataset(table, request_.roles);
+    data_ = make_dataset(std::move(table), request_.roles);
     for (const std::string& note : data_.notes) {
       say("  ", note);
     }

@@ -24,6 +24,9 @@ bool holds_numbers(const Table& table, std::size_t column);
 /// two.
 Column read_numbers(const Table& table, std::size_t column);
 
+/// The same without a copy. The table is left without the column's cells.
+Column take_numbers(Table& table, std::size_t column);
+
 /// Spellings that differ only in letter case or spacing are one label, named after the commonest.
 /// Codes of one or two characters are the exception: "Aa" is not "AA".
 Column read_labels(const Table& table, std::size_t column);

@@ -21,6 +21,7 @@ class HeaderSearch {
         separator_(separator),
         sample_(std::min<std::size_t>(records.size(), 1000)),
         numeric_(records.usual_width()) {
+    constexpr int clear_lead = 50;
     std::vector<int> votes(numeric_.size());
     for (std::size_t record = 0; record < sample_; ++record) {
       if (records.width(record) != numeric_.size()) {
@@ -29,8 +30,10 @@ class HeaderSearch {
       if (record >= sample_ / 2) {
         width_ = std::max(width_, records.used_width(record));
         for (std::size_t column = 0; column < numeric_.size(); ++column) {
-          const std::string_view cell = records.cell(record, column);
-          votes[column] += read_number(cell).valid() ? 1 : is_word(cell) ? -1 : 0;
+          if (std::abs(votes[column]) < clear_lead) {
+            const std::string_view cell = records.cell(record, column);
+            votes[column] += read_number(cell).valid() ? 1 : is_word(cell) ? -1 : 0;
+          }
         }
       }
     }

@@ -11,8 +11,6 @@
 namespace tabular {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// The value of a text in C's own notation, or NaN.
 double convert(std::string_view text) {
   double value = 0;

@@ -1,5 +1,6 @@
 #include "examples/tabular/separator.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include "examples/tabular/number.hpp"
@@ -17,6 +18,10 @@ struct Fit {
 };
 
 Fit try_separator(std::string_view text, char separator) {
+  const auto occurs = [&](char c) { return text.find(c) != std::string_view::npos; };
+  if (!occurs(separator) && !(separator == ' ' && occurs('\t'))) {
+    return {separator};
+  }
   const Records sample(text, separator, 200);
   const std::size_t width = sample.usual_width();
   Fit fit{separator};
@@ -24,7 +29,8 @@ Fit try_separator(std::string_view text, char separator) {
     fit.regular_rows += sample.width(record) == width ? 1 : 0;
     for (std::size_t column = 0; column < sample.width(record); ++column) {
       const std::string_view cell = sample.cell(record, column);
-      const bool spaced = cell.find_first_of(" \t") != std::string_view::npos;
+      const bool spaced =
+          std::any_of(cell.begin(), cell.end(), [](char c) { return c == ' ' || c == '\t'; });
       fit.numeric_bytes += !spaced && read_number(cell).plain() ? cell.size() : 0;
     }
   }

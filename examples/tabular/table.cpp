@@ -1,11 +1,10 @@
 #include "examples/tabular/table.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <cstring>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 #include <utility>
 
 #include "examples/tabular/header.hpp"
@@ -33,111 +32,179 @@ bool is_summary_label(std::string_view cell) {
          label == "mean" || label == "average";
 }
 
+[[noreturn]] void fail_at_quote(std::size_t line) {
+  fail("line ", line, " opens a quote that is not properly closed");
+}
+
 }  // namespace
 
 Table::Table(std::string_view text, Format format) : format_(std::move(format)) {
-  require_text(text);
-  if (text.starts_with("\xEF\xBB\xBF")) {
-    text.remove_prefix(3);
-  }
-  if (format_.separator == 0) {
-    format_.separator = find_separator(text);
-  }
-  records_ = Records(text, format_.separator);
-  if (records_.open_quote() != 0) {
-    fail("line ", records_.open_quote(), " opens a quote that is not properly closed");
-  }
-  if (records_.size() == 0) {
-    fail("the file is empty");
-  }
-  Header header = find_header(text, records_, format_.separator, format_.header);
-  format_.header = header.line;
-  names_ = std::move(header.names);
-  if (const std::size_t above = header.first_data - (has_header() ? 1 : 0); above > 0) {
-    notes_.push_back(words("skipped ", counted(above, "line"), " of titles, comments or units"));
-  }
-  select_rows(header.first_data);
+  std::istringstream in{std::string(text)};
+  Window input(in, "the text", text.size());
+  read(input);
+}
+
+Table::Table(Window input, Format format) : format_(std::move(format)) { read(input); }
+
+void Table::read(Window& input) {
+  require_text(input.text());
+  input.use(input.text().starts_with("\xEF\xBB\xBF") ? 3 : 0);
+  read_rows(input, read_head(input));
   drop_footer();
-  if (rows_.empty()) {
+  if (rows_ == 0) {
     fail("the file has no rows of data", has_header() ? " below its header" : "");
   }
   settle_columns();
   find_decimal_mark();
 }
 
-void Table::select_rows(std::size_t first) {
-  const std::size_t width = records_.usual_width();
-  for (std::size_t record = first; record < records_.size(); ++record) {
-    const std::string_view start = records_.cell(record, 0);
-    const bool comment = start.starts_with('#') && !is_missing(start) &&
-                         (records_.width(record) != width || start == "#" || start[1] == ' ');
-    bool repeats_header = !names_.empty() && !read_number(names_.back()).valid();
-    for (std::size_t column = 0; repeats_header && column < names_.size(); ++column) {
-      repeats_header = records_.cell(record, column) == names_[column];
-    }
-    if (!comment && !repeats_header) {
-      rows_.push_back(record);
-    }
+/// Finds the layout from the first records, and returns how many of them stand above the data.
+std::size_t Table::read_head(Window& input) {
+  const char given = format_.separator;
+  const auto sample = [&] {
+    format_.separator = given != 0 ? given : find_separator(input.text());
+    return Records::sample(input.text(), format_.separator, format_.header.value_or(0));
+  };
+  Records head = sample();
+  while (head.bytes() == input.text().size() && input.widen()) {
+    head = sample();
   }
-  if (const std::size_t skipped = records_.size() - first - rows_.size(); skipped > 0) {
+  if (head.open_quote() != 0) {
+    fail_at_quote(head.open_quote());
+  }
+  if (head.size() == 0) {
+    fail("the file is empty");
+  }
+  Header header = find_header(input.text(), head, format_.separator, format_.header);
+  format_.header = header.line;
+  names_ = std::move(header.names);
+  if (const std::size_t above = header.first_data - (has_header() ? 1 : 0); above > 0) {
+    notes_.push_back(words("skipped ", counted(above, "line"), " of titles, comments or units"));
+  }
+  usual_width_ = head.usual_width();
+  expected_rows_ = input.stream_size() / std::max(usual_width_, head.bytes() / head.size()) * 9 / 8;
+  return header.first_data;
+}
+
+void Table::read_rows(Window& input, std::size_t first) {
+  Cutter cutter(format_.separator);
+  std::size_t records = 0;
+  std::size_t cells = 0;
+  std::size_t empty = 0;
+  for (std::size_t line = 1;;) {
+    const Record record = cutter.cut(input.text());
+    if (record.bytes == input.text().size() && input.widen()) {
+      continue;  // The record may go on.
+    }
+    if (record.open_quote) {
+      fail_at_quote(line);
+    }
+    if (record.bytes == 0) {
+      break;
+    }
+    if (record.used == 0) {
+      empty += record.cells.empty() ? 0 : 1;
+    } else if (records++ >= first && !is_remark(record)) {
+      add_row(record, line);
+      cells += record.cells.size();
+      if (rows_ * columns_.size() > 2 * cells + 1'000'000) {
+        settle_columns();  // Refuses the short rows before their padding fills the memory.
+      }
+    }
+    input.use(record.bytes);
+    line += record.lines;
+  }
+  if (const std::size_t skipped = records - first - rows_; skipped > 0) {
     notes_.push_back(words("skipped ", counted(skipped, "comment"), " or repeated header"));
   }
-  if (records_.empty_count() > 0) {
-    notes_.push_back(words("skipped ", counted(records_.empty_count(), "empty row")));
+  if (empty > 0) {
+    notes_.push_back(words("skipped ", counted(empty, "empty row")));
   }
+}
+
+/// Whether a record among the data is a comment, or the header again.
+bool Table::is_remark(const Record& record) const {
+  const std::string_view start = record.cells[0];
+  if (start.starts_with('#') && !is_missing(start) &&
+      (record.cells.size() != usual_width_ || start == "#" || start[1] == ' ')) {
+    return true;
+  }
+  return !names_.empty() && record.cells.size() >= names_.size() &&
+         std::equal(names_.begin(), names_.end(), record.cells.begin()) &&
+         !read_number(names_.back()).valid();
+}
+
+void Table::add_row(const Record& record, std::size_t line) {
+  const std::size_t used = std::max({record.used, columns_.size(), names_.size()});
+  while (columns_.size() < std::min(used, std::max(usual_width_, names_.size()))) {
+    columns_.emplace_back().reserve(expected_rows_);
+    columns_.back().resize(rows_);
+  }
+  const std::size_t width = record.cells.size();
+  if (runs_.empty() || runs_.back().width != width || runs_.back().used != used ||
+      runs_.back().line + rows_ - runs_.back().first_row != line) {
+    runs_.push_back({rows_, line, width, used});
+  }
+  Cells::add_row(record.cells, columns_);
+  ++rows_;
+}
+
+std::size_t Table::line(std::size_t row) const {
+  const auto has_begun = [row](const Run& run) { return run.first_row <= row; };
+  const Run& run = *(std::partition_point(runs_.begin(), runs_.end(), has_begun) - 1);
+  return run.line + row - run.first_row;
 }
 
 /// Drops a row of totals, and remarks below the table.
 void Table::drop_footer() {
-  const std::size_t width = records_.usual_width();
-  while (rows() > 1) {
-    const std::size_t last = rows() - 1;
+  while (rows_ > 1) {
+    const std::size_t last = rows_ - 1;
     bool footer =
-        records_.width(rows_[last]) == 1 && width > 1 && !read_number(cell(last, 0)).valid();
-    for (std::size_t column = 0; column < width && !footer; ++column) {
-      footer = is_summary_label(cell(last, column));
+        runs_.back().width == 1 && usual_width_ > 1 && !read_number(cell(last, 0)).valid();
+    for (std::size_t column = 0; column < usual_width_ && !footer; ++column) {
+      const std::string label = cell(last, column);
+      footer = is_summary_label(label);
       for (std::size_t row = 0; footer && row < last; ++row) {
-        footer = cell(row, column) != cell(last, column);
+        footer = columns_[column].notation(row) != Notation::text || cell(row, column) != label;
       }
     }
     if (!footer) {
       return;
     }
     notes_.push_back(words("skipped line ", line(last), ", a total or a remark below the table"));
-    rows_.pop_back();
+    if (--rows_ == runs_.back().first_row) {
+      runs_.pop_back();
+    }
   }
 }
 
 void Table::settle_columns() {
-  const std::size_t usual = records_.usual_width();
-  const std::size_t allowed = std::max(usual, names_.size());
-  std::size_t width = names_.size();
-  for (const std::size_t record : rows_) {
-    width = std::max(width, std::min(records_.used_width(record), allowed));
-  }
-  for (const std::size_t record : rows_) {
-    if (records_.width(record) < width || records_.used_width(record) > width) {
-      fail("line ", records_.line(record), " has ", counted(records_.width(record), "cell"),
-           ", but the table has ", counted(width, "column"),
+  const std::size_t width = std::min(runs_.back().used, columns_.size());
+  for (const Run& run : runs_) {
+    if (run.width < width || run.used > width) {
+      fail("line ", run.line, " has ", counted(run.width, "cell"), ", but the table has ",
+           counted(width, "column"),
            "; mark missing values, and put quotes around text that holds the separator");
     }
   }
   names_.resize(width);
+  columns_.resize(width);
+  for (Cells& cells : columns_) {
+    cells.resize(rows_);
+  }
 }
 
 void Table::find_decimal_mark() {
-  bool point = false;
-  bool comma = false;
-  for (std::size_t row = 0; row < std::min<std::size_t>(rows(), 1000); ++row) {
-    for (std::size_t column = 0; column < columns(); ++column) {
-      const Number number = read_number(cell(row, column));
-      point = point || number.needs_point();
-      comma = comma || number.needs_comma();
+  Notations seen;
+  for (const Cells& cells : columns_) {
+    for (std::size_t row = 0; row < std::min<std::size_t>(rows_, 1000); ++row) {
+      seen.add(cells.notation(row));
+      if (cells.notation(row) == Notation::text) {
+        seen.add(cells.number(row));
+      }
     }
   }
-  if (point != comma || (!comma && format_.separator == ',')) {
-    usual_mark_ = comma ? ',' : '.';
-  }
+  usual_mark_ = !seen.comma() && format_.separator == ',' ? '.' : seen.mark();
 }
 
 std::size_t Table::find(std::string_view name_or_number) const {
@@ -170,19 +237,9 @@ Table read_table(const std::filesystem::path& path, const Format& format) {
   if (path != "-") {
     file.open(path, std::ios::binary);
   }
-  std::istream& in = path == "-" ? std::cin : file;
-  std::string text;
   std::error_code no_size;
-  const std::uintmax_t size = std::filesystem::file_size(path, no_size);
-  text.reserve(no_size ? 0 : size);
-  std::vector<char> block(1U << 16U);
-  while (in.read(block.data(), std::ssize(block)) || in.gcount() > 0) {
-    text.append(block.data(), in.gcount());
-  }
-  if (!in.eof()) {
-    fail("cannot read ", path.string(), ": ", std::strerror(errno));
-  }
-  return Table(text, format);
+  const std::uintmax_t size = file.is_open() ? std::filesystem::file_size(path, no_size) : 0;
+  return {Window(path == "-" ? std::cin : file, path.string(), no_size ? 0 : size), format};
 }
 
 }  // namespace tabular

@@ -5,9 +5,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "examples/tabular/cells.hpp"
 #include "examples/tabular/records.hpp"
+#include "examples/tabular/window.hpp"
 
 namespace tabular {
 
@@ -19,25 +22,31 @@ struct Format {
   std::vector<std::string> missing;   ///< More codes for a missing value, such as "-200".
 };
 
-/// The rows and columns of a file as people save it, as text. column.hpp gives them meaning.
+/// The rows and columns of a file as people save it. column.hpp gives them meaning.
 /// A file that is ambiguous or damaged throws `std::runtime_error`, with the line and the cause.
 class Table {
  public:
   explicit Table(std::string_view text, Format format = {});
+  Table(Window input, Format format);
 
-  [[nodiscard]] std::size_t rows() const { return rows_.size(); }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return names_.size(); }
   [[nodiscard]] bool has_header() const { return format_.header != 0U; }
 
   /// One for each column. A column without a name has an empty one.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
-  [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const {
-    return records_.cell(rows_[row], column);
+  [[nodiscard]] std::string cell(std::size_t row, std::size_t column) const {
+    return column < columns_.size() ? columns_[column].text(row) : "";
   }
 
+  [[nodiscard]] const Cells& cells(std::size_t column) const { return columns_[column]; }
+
+  /// Hands over a column's cells, which must not be asked for again.
+  [[nodiscard]] Cells take(std::size_t column) { return std::exchange(columns_[column], {}); }
+
   /// The line of the file on which a row begins, from 1.
-  [[nodiscard]] std::size_t line(std::size_t row) const { return records_.line(rows_[row]); }
+  [[nodiscard]] std::size_t line(std::size_t row) const;
 
   /// With the separator and the header as found.
   [[nodiscard]] const Format& format() const { return format_; }
@@ -55,15 +64,30 @@ class Table {
   [[nodiscard]] std::string describe(std::size_t column) const;
 
  private:
-  void select_rows(std::size_t first);
+  /// Rows of one shape, on lines that follow each other.
+  struct Run {
+    std::size_t first_row = 0;
+    std::size_t line = 0;
+    std::size_t width = 0;
+    std::size_t used = 0;  // As in a `Record`, but at least the columns that rows above have used.
+  };
+
+  void read(Window& input);
+  std::size_t read_head(Window& input);
+  void read_rows(Window& input, std::size_t first);
+  [[nodiscard]] bool is_remark(const Record& record) const;
+  void add_row(const Record& record, std::size_t line);
   void drop_footer();
   void settle_columns();
   void find_decimal_mark();
 
   Format format_;
   char usual_mark_ = 0;
-  Records records_;
-  std::vector<std::size_t> rows_;
+  std::size_t usual_width_ = 0;
+  std::size_t expected_rows_ = 0;
+  std::size_t rows_ = 0;
+  std::vector<Run> runs_;
+  std::vector<Cells> columns_;
   std::vector<std::string> names_;
   std::vector<std::string> notes_;
 };

@@ -13,7 +13,7 @@ add_library(ravine_tabular STATIC ${tabular_sources})
 target_compile_features(ravine_tabular PUBLIC cxx_std_20)
 target_include_directories(ravine_tabular PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(ravine_tabular SYSTEM PRIVATE ${RAVINE_CSV_INCLUDE})
-target_link_libraries(ravine_tabular PRIVATE ${RAVINE_CSV_LIBRARY})
+target_link_libraries(ravine_tabular PRIVATE ravine::ravine ${RAVINE_CSV_LIBRARY})
 set_target_properties(ravine_tabular PROPERTIES
   CXX_EXTENSIONS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 if(NOT MSVC)

@@ -9,8 +9,6 @@ namespace {
 constexpr std::array<std::string_view, 8> spaces = {
     " ", "\t", "\n", "\r", std::string_view("\0", 1), "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89"};
 
-bool is_plain(char c) { return c > ' ' && c < '\x7F'; }
-
 bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
 /// The small letter for a capital that takes two bytes in UTF-8.
@@ -56,11 +54,11 @@ std::size_t leading_space(std::string_view text) {
   return 0;
 }
 
-std::string_view trim(std::string_view text) {
-  while (!text.empty() && !is_plain(text.front()) && leading_space(text) > 0) {
+std::string_view strip_spaces(std::string_view text) {
+  while (!text.empty() && !is_visible(text.front()) && leading_space(text) > 0) {
     text.remove_prefix(leading_space(text));
   }
-  while (!text.empty() && !is_plain(text.back())) {
+  while (!text.empty() && !is_visible(text.back())) {
     const auto space = std::find_if(spaces.begin(), spaces.end(),
                                     [&](std::string_view s) { return text.ends_with(s); });
     if (space == spaces.end()) {
@@ -75,7 +73,7 @@ std::string fold(std::string_view text) {
   std::string folded;
   for (text = trim(text); !text.empty();) {
     const auto first = static_cast<unsigned char>(text[0]);
-    std::size_t used = first == '_' ? 1 : leading_space(text);
+    std::size_t used = first == '_' ? 1 : is_visible(text[0]) ? 0 : leading_space(text);
     if (used > 0) {
       folded += folded.ends_with(' ') ? "" : " ";
     } else if ((first & 0xE0U) == 0xC0U && text.size() > 1 && is_continuation(text[1])) {

@@ -41,8 +41,19 @@ std::string excerpt(std::string_view text);
 /// The length of the space that the text begins with, no-break kinds included, or 0.
 std::size_t leading_space(std::string_view text);
 
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Whether this is printable ASCII, and no space.
+inline bool is_visible(char c) { return c > ' ' && c < '\x7F'; }
+
+/// The work of `trim`, which few cells need.
+std::string_view strip_spaces(std::string_view text);
+
 /// The text without the spaces, or the padding of zero bytes, around it.
-std::string_view trim(std::string_view text);
+inline std::string_view trim(std::string_view text) {
+  const bool tight = text.empty() || (is_visible(text.front()) && is_visible(text.back()));
+  return tight ? text : strip_spaces(text);
+}
 
 /// What spellings of one name have in common: lower case (Latin, Greek and Cyrillic), with one
 /// space for each run of spaces and underscores.

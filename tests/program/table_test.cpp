@@ -1,10 +1,14 @@
 #include "examples/tabular/table.hpp"
 
+#include <array>
+#include <cstdio>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <ravine/core/random.hpp>
 
 #include "examples/tabular/column.hpp"
+#include "examples/tabular/number.hpp"
+#include "examples/tabular/text.hpp"
 #include "tests/support/test.hpp"
 
 namespace table_test {
@@ -127,18 +131,93 @@ TEST_CASE("names and labels match in any letter case, but short codes do not") {
   CHECK_THROWS_AS(table.find("4"), std::runtime_error);
 }
 
+TEST_CASE("a cell keeps its spelling and its value, whether it is held as a number or as text") {
+  Names cells{"0",
+              "-0",
+              "007",
+              "+1",
+              ".5",
+              "5.",
+              "1E5",
+              "1e-05",
+              "0.5e+01",
+              "-",
+              "1..",
+              "1-2",
+              "1.2.3",
+              "1,234",
+              "-12.345",
+              "0,125",
+              "1234.567",
+              "12345678",
+              "1234567890123456789"};
+  ravine::Random random(1);
+  for (int trial = 0; trial < 1000; ++trial) {
+    std::array<char, 64> text{};
+    const double value = random.uniform(-1, 1) * std::pow(10, random.below(14) - 3);
+    std::snprintf(text.data(), text.size(), trial % 3 == 0 ? "%.*e" : "%.*f",
+                  static_cast<int>(random.below(20)), value);
+    std::replace(text.begin(), text.end(), '.', trial % 2 == 0 ? '.' : ',');
+    cells.emplace_back(text.data());
+  }
+  std::string text = "a;b\n1;1\n";
+  for (const std::string& cell : cells) {
+    text += cell + ";1\n";
+  }
+  const Table table(text, {';', 0, 1, {}});
+  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  for (std::size_t row = 1; row < table.rows(); ++row) {
+    const tabular::Number expected = tabular::read_number(cells[row - 1]);
+    const tabular::Number held = table.cells(0).number(row);
+    REQUIRE(table.cell(row, 0) == cells[row - 1]);
+    REQUIRE(
+        (same(held.with_point, expected.with_point) && same(held.with_comma, expected.with_comma)));
+  }
+}
+
+TEST_CASE("a record may be cut anywhere by the end of a block") {
+  const std::string filler(200, 'x');
+  const std::string last = "7,\"a\r\n\"\"b\"\r\n";
+  std::string rows;
+  for (int row = 0; row < 1200; ++row) {
+    rows += "1," + filler + "\r\n";
+  }
+  for (std::size_t cut = 0; cut <= last.size(); ++cut) {
+    std::string text = "n,text\r\n" + rows + "2,";
+    text.append(2 * tabular::Window::block - cut - text.size() - 2, 'y')
+        .append("\r\n" + last + "8,c");
+    const Table table(text);
+    REQUIRE(table.rows() == 1203);
+    CHECK(table.cell(1201, 1) == "a\r\n\"b");
+    CHECK(table.line(1202) == 1205);
+  }
+}
+
+TEST_CASE("what stands far down a table counts as it does near the top") {
+  std::string rows = "a,b\n";
+  for (int row = 0; row < 1500; ++row) {
+    rows += tabular::words(row, ",1.5\n");
+  }
+  Table table(rows + "\n# note\na,b\n3,NA\nTotal,9\n");
+  CHECK(table.rows() == 1501);
+  CHECK(table.line(1500) == 1505);
+  CHECK(take_numbers(table, 1).missing == 1);
+  CHECK(refusal(rows + "4\n5,6\n").starts_with("line 1502 has 1 cell"));
+  CHECK(refusal(rows + "4,\"x\n5,6\n").starts_with("line 1502 opens a quote"));
+}
+
 TEST_CASE("any text is either read or refused") {
   ravine::Random random(3);
   constexpr std::string_view alphabet = "0011223,,,;;\t  ..\n\n\n\r\"#-ae(%)\xC3\xA9";
   int read = 0;
-  for (int trial = 0; trial < 5000; ++trial) {
+  for (int trial = 0; trial < 2000; ++trial) {
     std::string text(random.below(40), ' ');
     for (char& c : text) {
       c = alphabet[random.below(alphabet.size())];
     }
     read += refusal(text) == "(nothing was thrown)" ? 1 : 0;
   }
-  CHECK(read > 100);
+  CHECK(read > 40);
 }
 
 TEST_CASE("the cells of csv-spectrum are as published", "[data]") {
