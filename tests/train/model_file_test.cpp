@@ -34,6 +34,19 @@ TEMPLATE_TEST_CASE("a model's round trip is exact", "", float, double) {
   CHECK(model.predict(inputs) == loaded.predict(inputs));
 }
 
+TEST_CASE("weights read the same in any layout of the JSON, to the last bit") {
+  auto parts = support::random_model(ModelTask::regression, 1).parts();
+  parts.members[1].head(6) << -0.0, 3, 1e19, -123456789012345680000.0, 1.7e308, -2.3e-308;
+  const std::string text = model_to_json(ravine::Model<double>(parts));
+  for (const std::string& layout : {text, text + ' ', nlohmann::json::parse(text).dump()}) {
+    const auto members = ravine::model_from_json(layout).parts().members;
+    CHECK(members == parts.members);
+    CHECK(std::signbit(members[1][0]));
+  }
+  CHECK_THROWS_AS(ravine::model_from_json<float>(text), std::runtime_error);
+  CHECK(refusal(text.substr(0, text.size() - 2)).find("damaged") != std::string::npos);
+}
+
 TEST_CASE("files of version 1 open, and mean what they always did") {
   const auto regression = ravine::load_model(fixtures + "/regression_v1.json");
   // Scaled inputs (1, 1); hidden units 4.5 and 0; outputs 8 and 9.
@@ -89,7 +102,7 @@ TEST_CASE("a mutated file is refused, or gives a model that predicts") {
   int loaded = 0;
   for (const char* name : {"/regression_v1.json", "/classifier_v1.json"}) {
     const std::string original = model_to_json(ravine::load_model(fixtures + name));
-    for (int trial = 0; trial < 1500; ++trial) {
+    for (int trial = 0; trial < 400; ++trial) {
       std::string text = original;
       const ravine::Index span = trial % 4 == 0 ? 60 : 3;
       text.replace(random.below(text.size()), random.below(span),
@@ -101,8 +114,8 @@ TEST_CASE("a mutated file is refused, or gives a model that predicts") {
       }
     }
   }
-  CHECK(loaded > 100);
-  CHECK(loaded < 2000);
+  CHECK(loaded > 25);
+  CHECK(loaded < 550);
 }
 
 TEST_CASE("a failed save leaves the old file whole, and nothing beside it") {

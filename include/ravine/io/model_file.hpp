@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -8,9 +7,12 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include <ravine/io/model_json.hpp>
 #include <ravine/io/replace_file.hpp>
+#include <ravine/io/weights_json.hpp>
 #include <ravine/train/model.hpp>
 
 // Model files. This header needs nlohmann/json, so ravine.hpp leaves it out.
@@ -27,9 +29,12 @@ inline void require_model_bytes(std::uintmax_t bytes) {
 inline void require_model_size(std::string_view text) {
   constexpr Index most = 1'000'000;
   require_model_bytes(text.size());
-  require(
-      std::count(text.begin(), text.end(), '[') + std::count(text.begin(), text.end(), '{') <= most,
-      "it has more than ", most, " arrays and objects");
+  Index count = 0;
+  for (const char bracket : {'[', '{'}) {
+    for (auto at = text.find(bracket); at < text.size(); at = text.find(bracket, at + 1)) {
+      require(++count <= most, "it has more than ", most, " arrays and objects");
+    }
+  }
 }
 
 /// Calls `step`, and reports its refusal as the fault of a file, not of the program.
@@ -53,8 +58,19 @@ auto blaming(const std::string& context, Step step) {
 template <Real Scalar>
 Model<Scalar> parse_model(std::string_view text) {
   require_model_size(text);
-  const auto json = nlohmann::json::parse(text);
-  return Model<Scalar>(parts_from_json<Scalar>({json, ""}));
+  const std::size_t key = text.find(weights_key);
+  std::vector<Vector<Scalar>> members;
+  if (key < text.size()) {
+    members = WeightsReader<Scalar>(text.substr(key + weights_key.size())).read();
+  }
+  const auto json = members.empty()
+                        ? nlohmann::json::parse(text)
+                        : nlohmann::json::parse(join(text.substr(0, key), weights_key, "[]}"));
+  ModelParts<Scalar> parts = parts_from_json<Scalar>({json, ""});
+  if (!members.empty()) {
+    parts.members = std::move(members);
+  }
+  return Model<Scalar>(std::move(parts));
 }
 
 }  // namespace detail
@@ -62,7 +78,8 @@ Model<Scalar> parse_model(std::string_view text) {
 /// The text of the model's file. Every number reads back exactly.
 template <Real Scalar>
 [[nodiscard]] std::string model_to_json(const Model<Scalar>& model) {
-  std::string text = detail::parts_to_json(model.parts()).dump(1) + '\n';
+  std::string text = detail::parts_to_json(model.parts()).dump(1);
+  detail::append_weights(model.parts().members, text);
   detail::blaming("cannot save the model", [&] { detail::require_model_size(text); });
   return text;
 }
@@ -90,6 +107,7 @@ template <Real Scalar = double>
     detail::require_model_bytes(no_size ? 0 : size);
     std::ifstream file(path, std::ios::binary);
     std::string text;
+    text.reserve(no_size ? 0 : size);
     std::string block(1U << 16U, '\0');
     while (file.read(block.data(), std::ssize(block)) || file.gcount() > 0) {
       text.append(block, 0, file.gcount());

@@ -89,6 +89,7 @@ inline std::vector<Variable> variables_from_json(const std::vector<JsonField>& f
   return variables;
 }
 
+/// All but the weights.
 template <Real Scalar>
 nlohmann::ordered_json parts_to_json(const ModelParts<Scalar>& parts) {
   nlohmann::ordered_json json{{"format", model_format},
@@ -116,9 +117,6 @@ nlohmann::ordered_json parts_to_json(const ModelParts<Scalar>& parts) {
   for (const DenseLayer& layer : parts.net.layers()) {
     json["layers"].push_back(
         {{"units", layer.outputs}, {"activation", name_of(layer.activation, activation_names)}});
-  }
-  for (const Vector<Scalar>& weights : parts.members) {
-    json["weights"].push_back(std::vector<double>(weights.begin(), weights.end()));
   }
   return json;
 }
