@@ -1,6 +1,7 @@
 #include <ravine/train/model.hpp>
 
 #include "tests/support/test.hpp"
+#include "tests/train/random_model.hpp"
 
 namespace model_test {
 
@@ -30,6 +31,22 @@ TEST_CASE("a model set layer by layer computes what its source did") {
   CHECK_REFUSED("scale of 0", model.set_input_scaling({Vector2d(1, 2), Vector2d(0, 1)}));
   CHECK_REFUSED("X has 1 columns", model.predict(Vector2d(3, 9)));
   CHECK_REFUSED("only a classifier", model.probabilities(w1));
+}
+
+TEST_CASE("a model gives the mean and the spread of its networks, for few rows and for many") {
+  const auto model = support::random_model(ravine::ModelTask::regression, 1);
+  const ravine::ModelParts<double>& parts = model.parts();
+  const MatrixXd x = ravine::Random(2).normal(GENERATE(1, 4, 5, 300), 3);
+  const auto alone = [&](int member) {
+    return parts.output_scaling.invert(
+        parts.net.predict(parts.members[member], parts.input_scaling.apply(x)));
+  };
+  const MatrixXd noise = parts.noise.transpose().replicate(x.rows(), 1);
+  const MatrixXd variances = ((alone(0) - alone(1)) / 2).cwiseAbs2() + noise.cwiseAbs2();
+  const auto [values, deviations] = model.predict_with_errors(x);
+  CHECK(support::relative_error(values, (alone(0) + alone(1)) / 2) < 1e-13);
+  CHECK(support::relative_error(deviations, variances.cwiseSqrt()) < 1e-13);
+  CHECK(model.predict(x, 3) == values);
 }
 
 }  // namespace model_test

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <ravine/nn/classification.hpp>
+#include <ravine/train/ensemble.hpp>
 #include <ravine/train/model_parts.hpp>
 #include <ravine/train/report.hpp>
 
@@ -42,9 +42,10 @@ class Model {
   /// The targets for each row of `inputs`, or one column with the likeliest class.
   template <Dense Inputs>
   [[nodiscard]] Matrix<Scalar> predict(const Inputs& inputs, int threads = 0) const {
-    const Matrix<Scalar> mean = average(scaled(inputs), threads);
+    Matrix<Scalar> mean = average(inputs, false, threads).mean;
     if (parts_.task == ModelTask::regression) {
-      return parts_.output_scaling.invert(mean);
+      unscale(mean);
+      return mean;
     }
     Matrix<Scalar> classes(mean.rows(), 1);
     for (Index row = 0; row < mean.rows(); ++row) {
@@ -61,14 +62,15 @@ class Model {
                                                        int threads = 0) const {
     detail::require(parts_.task == ModelTask::regression,
                     "a classifier has no error bars; use probabilities()");
-    Matrix<Scalar> spread;
-    const Matrix<Scalar> mean = average(scaled(inputs), threads, &spread);
+    detail::Ensemble<Scalar> ensemble = average(inputs, true, threads);
+    Matrix<Scalar>& spread = ensemble.variance;
     for (Index k = 0; k < spread.cols(); ++k) {
       const Scalar unit = std::abs(parts_.output_scaling.scale[k]);
       const Scalar noise = parts_.noise[k] / unit;
       spread.col(k) = (spread.col(k).array() + noise * noise).sqrt() * unit;
     }
-    return {parts_.output_scaling.invert(mean), std::move(spread)};
+    unscale(ensemble.mean);
+    return {std::move(ensemble.mean), std::move(spread)};
   }
 
   /// A column for each class, in the order of `parts().classes`.
@@ -77,7 +79,7 @@ class Model {
     detail::require(
         parts_.task == ModelTask::classification,
         "only a classifier has probabilities; train with task = ModelTask::classification");
-    return average(scaled(inputs), threads);
+    return average(inputs, false, threads).mean;
   }
 
   /// Sets a layer, from 0. `weights` is outputs x inputs, as MATLAB and PyTorch keep it.
@@ -114,31 +116,17 @@ class Model {
 
  private:
   template <Dense Inputs>
-  [[nodiscard]] Matrix<Scalar> scaled(const Inputs& inputs) const {
-    parts_.net.check_inputs(inputs.cols());
-    return parts_.input_scaling.apply(inputs);
+  [[nodiscard]] detail::Ensemble<Scalar> average(const Inputs& inputs, bool with_variance,
+                                                 int threads) const {
+    return {parts_, detail::Samples<Scalar>(inputs), with_variance, threads};
   }
 
-  /// The networks' mean output or probabilities, and their variance, by Welford's recurrence.
-  [[nodiscard]] Matrix<Scalar> average(const Matrix<Scalar>& inputs, int threads,
-                                       Matrix<Scalar>* variance = nullptr) const {
-    Matrix<Scalar> mean = Matrix<Scalar>::Zero(inputs.rows(), parts_.net.output_count());
-    if (variance != nullptr) {
-      *variance = mean;
+  /// `output_scaling.invert` without its copy.
+  void unscale(Matrix<Scalar>& values) const {
+    const Standardizer<Scalar>& scaling = parts_.output_scaling;
+    for (Index k = 0; k < values.cols(); ++k) {
+      values.col(k) = values.col(k).array() * scaling.scale[k] + scaling.mean[k];
     }
-    Scalar count = 0;
-    for (const Vector<Scalar>& weights : parts_.members) {
-      Matrix<Scalar> change = parts_.net.predict(weights, inputs, threads);
-      if (parts_.task == ModelTask::classification) {
-        change = softmax(change);
-      }
-      change -= mean;
-      mean += change / ++count;
-      if (variance != nullptr) {
-        *variance = (*variance + change.cwiseAbs2() / count) * ((count - 1) / count);
-      }
-    }
-    return mean;
   }
 
   ModelParts<Scalar> parts_;
