@@ -54,6 +54,34 @@ TEST_CASE("each method comes close to the noise, with error bars that cover 95%"
   CHECK(model.predict_with_errors(Eigen::RowVector2d(12, -12)).deviations(0) > deviations.mean());
 }
 
+TEST_CASE("error bars cover 95% however few the rows", "[large]") {
+  const Index rows = GENERATE(3, 6, 10, 16, 28);
+  constexpr int trials = 40;
+  const Wave test(200, 0);
+  double coverage = 0;
+  for (int trial = 1; trial <= trials; ++trial) {
+    const Wave data(rows, trial);
+    const auto [values, deviations] =
+        train(data.x, data.y, {.hidden = {4}}).predict_with_errors(test.x);
+    coverage += ((values - test.y).array().abs() < 1.96 * deviations.array()).cast<double>().mean();
+  }
+  CAPTURE(rows);
+  CHECK(coverage / trials > 0.925);
+  CHECK(coverage / trials < (rows < 10 ? 1 : 0.985));
+}
+
+TEST_CASE("patience is cut short only once the training loss has levelled off too") {
+  const auto iterations = [](double training_factor) {
+    ravine::detail::EarlyStopping<double> stopping(20, 8);
+    for (double loss = 1; !stopping.exhausted(); loss *= training_factor) {
+      stopping.record(VectorXd::Zero(1), loss, 0.5);
+    }
+    return stopping.iterations();
+  };
+  CHECK(iterations(0.999) == 1 + 8);
+  CHECK(iterations(0.99) == 1 + 20);
+}
+
 TEST_CASE("train works in float") {
   const Wave data(300, 1);
   const ravine::Model<float> model =

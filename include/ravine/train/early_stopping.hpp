@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <vector>
 
 #include <ravine/train/report.hpp>
 
@@ -11,7 +12,9 @@ namespace ravine::detail {
 template <Real Scalar>
 class EarlyStopping {
  public:
-  explicit EarlyStopping(Index patience) : patience_(patience) {}
+  /// `level_patience` holds instead once the training loss has levelled off too.
+  EarlyStopping(Index patience, Index level_patience)
+      : patience_(patience), level_patience_(level_patience) {}
 
   /// True if these weights are the best so far.
   template <Column Weights>
@@ -19,8 +22,7 @@ class EarlyStopping {
     report.training_loss.push_back(training_loss);
     if (!std::isnan(validation_loss)) {
       report.validation_loss.push_back(validation_loss);
-      // Gains too small to show in any score do not renew the patience.
-      const bool gain = validation_loss < 0.997 * last_gain_;
+      const bool gain = validation_loss < least_gain * last_gain_;
       last_gain_ = gain ? validation_loss : last_gain_;
       idle_ = gain ? 0 : idle_ + 1;
     }
@@ -41,14 +43,26 @@ class EarlyStopping {
 
   [[nodiscard]] Index iterations() const { return std::ssize(report.training_loss); }
 
-  [[nodiscard]] bool exhausted() const { return idle_ >= patience_; }
+  [[nodiscard]] bool exhausted() const {
+    // While the training loss still falls, the network may be finding what pays only later.
+    return idle_ >= patience_ || (idle_ >= level_patience_ && !fell(report.training_loss, 0.98) &&
+                                  !fell(report.validation_loss, least_gain));
+  }
 
   RestartReport report;
   Vector<Scalar> best_weights;
   double best_loss = not_a_number<double>;
 
  private:
+  static constexpr double least_gain = 0.997;  // Less would show in no score.
+
+  [[nodiscard]] bool fell(const std::vector<double>& losses, double factor) const {
+    return std::ssize(losses) <= level_patience_ ||
+           losses.back() < factor * losses.rbegin()[level_patience_];
+  }
+
   Index patience_;
+  Index level_patience_;
   Index idle_ = 0;
   double last_gain_ = infinity<double>;
 };

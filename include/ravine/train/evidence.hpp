@@ -129,13 +129,14 @@ class EvidenceSystem {
       e.precision = guess_precision(w, residuals_);
       return;  // A random start says nothing about the noise.
     }
-    // Gamma drifts slowly and costs a factorisation. With no held-out error to bound the noise, it
-    // is kept fresh where that is cheap, and where a stale one could inflate the noise without
-    // limit.
+    // Gamma costs a factorisation, and drifts ever more slowly. With no held-out error to bound the
+    // noise, it is kept fresh where that is cheap, and where a stale one could inflate the noise
+    // without limit.
     const bool fresh =
         std::isnan(e.validation_error) && (w.size() <= 100 || 2 * e.gamma > residuals_);
-    if (point > 1 && (fresh || point % 4 == 2)) {
+    if (point > 1 && (fresh || point >= next_count_)) {
       count_parameters(w);
+      next_count_ = point + std::max<Index>(4, point / 2);
     }
     const double noise = e.training_error * residuals_ / std::max(1.0, residuals_ - e.gamma);
     const double wanted = e.precision * std::fmin(noise, e.validation_error);
@@ -169,6 +170,7 @@ class EvidenceSystem {
   Evidence<Scalar>& evidence_;
   double residuals_;
   Index points_ = 0;
+  Index next_count_ = 0;
   X pull_, gradient_, diagonal_, spare_;
 };
 

@@ -19,6 +19,7 @@ struct TrainPlan {
   Index restarts;
   Index max_iterations;
   Index patience;
+  Index level_patience;
 
   TrainPlan(const TrainOptions& options, Index samples, Index outputs, Index parameters) {
     const auto rows = static_cast<double>(samples);
@@ -42,6 +43,7 @@ struct TrainPlan {
     max_iterations = options.max_iterations.value_or(lm ? 200 : batches ? epochs : 2000);
     // Mini-batches gain most as their steps shrink at the end, so they are not cut short.
     patience = options.patience.value_or(lm ? 20 : batches ? unlimited : 100);
+    level_patience = lm && !options.patience ? 8 : unlimited;
 
     weight_decay =
         samples < fewest_rows ? options.weight_decay.value_or(1e-3) : options.weight_decay;

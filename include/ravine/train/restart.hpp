@@ -41,7 +41,7 @@ class Restart {
         seed_(seed),
         listener_(std::move(listener)),
         weights_(data.initial_weights(seed)),
-        stopping_(plan.patience) {}
+        stopping_(plan.patience, plan.level_patience) {}
 
   Member<Scalar> run() && {
     const Mlp<Scalar>& net = data_.model.net;

@@ -116,8 +116,7 @@ class Trainer {
   /// Each output's noise, in standardised units.
   [[nodiscard]] Vector<Scalar> calibrate() const {
     if (data_.inputs.rows() < TrainPlan::fewest_rows) {
-      // Nothing shows that the model beats the mean.
-      return data_.targets.colwise().norm() / std::sqrt(static_cast<Scalar>(data_.inputs.rows()));
+      return unvalidated_noise(data_.targets);
     }
     NoiseCalibration<Scalar> calibration(data_, options_.threads);
     for (Index restart = 0; restart < plan_.restarts; ++restart) {
