@@ -40,11 +40,14 @@ ravine_find_peer(lbfgspp HEADER LBFGSB.h FOLDER LBFGSpp)
 ravine_find_peer(liblbfgs HEADER lbfgs.h LIBRARIES lbfgs)
 ravine_find_peer(lbfgsb LIBRARIES lbfgsb)
 
+add_custom_target(all_benchmarks)
+
 # ravine_benchmark(NAME SOURCE... [PEERS name...]) builds bench_NAME with the peers that were found.
 function(ravine_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 bench "" "" "PEERS")
   ravine_program(bench_${name} ${bench_UNPARSED_ARGUMENTS})
   target_link_libraries(bench_${name} PRIVATE benchmark::benchmark)
+  add_dependencies(all_benchmarks bench_${name})
   set_target_properties(bench_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
   foreach(peer IN LISTS bench_PEERS)

@@ -6,6 +6,7 @@ build_packages=(g++ make cmake libeigen3-dev)
 test_packages=(catch2 git python3 nlohmann-json3-dev libcli11-dev libcsv-dev libopenmpi-dev openmpi-bin
                libopenblas-dev)
 clang_packages=(clang libclang-rt-dev)
+aarch64_packages=(g++-aarch64-linux-gnu qemu-user)
 peer_packages=(libbenchmark-dev libceres-dev libgsl-dev libcminpack-dev liblbfgspp-dev liblbfgs-dev
                liblbfgsb-dev)
 

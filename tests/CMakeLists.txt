@@ -10,6 +10,8 @@ else()
   set(ravine_test_main ravine_test_main)
 endif()
 
+set(RAVINE_SKIPPED_TAGS "" CACHE STRING "Cases to leave out, such as ~[large]")
+
 # ravine_tests(NAME) builds this folder's *_test.cpp files into test_NAME. They compile as one unit,
 # so that Eigen is parsed and instantiated once; each file keeps to a namespace of its own.
 function(ravine_tests name)
@@ -17,9 +19,9 @@ function(ravine_tests name)
   ravine_program(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE ${ravine_test_main})
   set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  add_test(NAME ${name} COMMAND test_${name} "~[data]~[.]")
+  add_test(NAME ${name} COMMAND test_${name} "~[data]~[.]${RAVINE_SKIPPED_TAGS}")
   if("DATA" IN_LIST ARGN)
-    add_test(NAME ${name}_data COMMAND test_${name} "[data]~[.]")
+    add_test(NAME ${name}_data COMMAND test_${name} "[data]~[.]${RAVINE_SKIPPED_TAGS}")
     set_tests_properties(${name}_data PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: RAVINE_DATA_DIR")
   endif()
 endfunction()

@@ -20,7 +20,7 @@ void add_gram(Input<Scalar> a, TransposedFactor<Scalar>& transposed, Panel<Scala
   transposed.set(a, n / 2);
   for (Index j = 0; j < n; j += slice) {
     const Index width = std::min(slice, n - j);
-    const Index height = std::min(n, round_up(j + width, wide ? Pack<Scalar>::size : 1));
+    const Index height = std::min(n, round_up(j + width, wide ? widest_lanes<Scalar>() : 1));
     transposed.multiply(a.middle_columns(j, width), Update::add, c.block(0, j, height, width));
   }
 }
@@ -43,7 +43,7 @@ class RowSums : public NormalEquations<Scalar> {
   /// Columns are brought to unit length first, so that no units can exceed float's range.
   void add_in_float(Input<Scalar> jacobian) {
     const Index n = jacobian.columns;
-    const Panel<float> units = units_.shape(jacobian.rows, round_up(n, Pack<float>::size));
+    const Panel<float> units = units_.shape(jacobian.rows, round_up(n, widest_lanes<float>()));
     norms_.resize(n);
     for (Index j = 0; j < n; ++j) {
       norms_[j] = jacobian.map().col(j).norm();
