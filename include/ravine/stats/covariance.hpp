@@ -101,6 +101,8 @@ Covariance<typename X::Scalar> covariance(const Problem& problem, const X& x, co
                 "ravine: covariance needs the problem's `linearize` or `linearize_rows`");
   const Plain& point = x;
   detail::require(x.size() > 0, "x is empty; pass the fitted parameters");
+  detail::require(x.size() <= 10000, "covariance takes at most 10000 parameters, and x has ",
+                  x.size());
   detail::validate_sizes(problem, x.size());
   detail::require_inside(bounds, point);
   return detail::covariance_at(problem, point, bounds, sigma);

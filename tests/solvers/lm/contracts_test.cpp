@@ -1,3 +1,4 @@
+#include <ravine/core/random.hpp>
 #include <ravine/solvers/levenberg_marquardt.hpp>
 
 #include "tests/support/fits.hpp"
@@ -139,6 +140,33 @@ TEST_CASE("misuse of the solver is refused by name") {
   };
   CHECK_REFUSED("resized J", LevenbergMarquardt{}.minimize(careless, x));
   CHECK(x == vector({1, 0.3}));
+}
+
+TEST_CASE("differences give the exact answer for few more calls than forward ones take") {
+  ravine::Random random;
+  for (const Eigen::Index n : {3, 8, 21}) {
+    const Eigen::MatrixXd a = random.normal(4 * n, n) / std::sqrt(n);
+    const VectorXd y = a.rowwise().sum().array().exp() + 0.05 * random.normal(4 * n, 1).array();
+    Eigen::Index calls = 0;
+    AnyProblem problem{4 * n, {}, {}};
+    problem.residuals = [&](const VectorXd& x, VectorXd& r) {
+      ++calls;
+      r = a.lazyProduct(x).array().exp() - y.array();
+    };
+    problem.linearize_within = [&](const VectorXd& x, VectorXd& r, Eigen::MatrixXd& jacobian,
+                                   auto) {
+      problem.residuals(x, r);
+      jacobian = (r + y).asDiagonal() * a;
+    };
+    VectorXd exact = VectorXd::Constant(n, 0.7);
+    VectorXd x = exact;
+    LevenbergMarquardt{}.minimize(problem, exact);
+    calls = 0;
+    const auto result = LevenbergMarquardt{}.minimize(by_differences(problem), x);
+    CHECK(result.converged());
+    CHECK(worst_error(x, exact) < 1e-8);
+    CHECK(calls <= result.evaluations + n * (result.iterations + 4));
+  }
 }
 
 }  // namespace contracts_test

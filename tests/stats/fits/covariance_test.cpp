@@ -76,6 +76,43 @@ TEST_CASE("redundant parameters are undetermined, and the rest keep their errors
         std::string::npos);
 }
 
+TEST_CASE("the matrix is the known inverse at any size and condition, beside a pair of twins") {
+  ravine::Random random;
+  for (int trial = 0; trial < 24; ++trial) {
+    // J = Q S H U with Q orthonormal, H a reflection, and S and U diagonal. Twins go in two further
+    // columns, which are orthogonal to the rest.
+    const Eigen::Index n = 1 + random.below(40);
+    const Eigen::Index twins = trial % 2 * 2;
+    const auto reflection = [&](Eigen::Index size) -> Eigen::MatrixXd {
+      const VectorXd v = random.normal(size, 1).normalized();
+      return Eigen::MatrixXd::Identity(size, size) - 2 * v * v.transpose();
+    };
+    const auto decades = [&](double span) -> VectorXd {
+      return VectorXd::NullaryExpr(n, [&] { return std::pow(10, random.uniform(-span, 0)); });
+    };
+    const Eigen::MatrixXd q = reflection(n + 9);
+    const Eigen::MatrixXd h = reflection(n);
+    const VectorXd strengths = decades(trial % 3 * 3.5);
+    const VectorXd units = decades(20);
+    Eigen::MatrixXd jacobian(q.rows(), n + twins);
+    jacobian << (q.leftCols(n) * strengths.asDiagonal()).lazyProduct(h) * units.asDiagonal(),
+        q.col(n).replicate(1, twins);
+    const AnyProblem problem{
+        q.rows(), {}, [&](const VectorXd&, VectorXd& r, Eigen::MatrixXd& out, auto) {
+          r.setOnes();
+          out = jacobian;
+        }};
+    const auto found = covariance(problem, VectorXd::Zero(n + twins), ravine::Sigma::absolute);
+    const Eigen::MatrixXd root = h * strengths.cwiseInverse().asDiagonal();
+    CAPTURE(trial, n);
+    CHECK(found.rank == n + twins / 2);
+    CHECK(relative_error(units.asDiagonal() * found.matrix.topLeftCorner(n, n) * units.asDiagonal(),
+                         root.lazyProduct(root.transpose())) < 1e-6);
+    CHECK(found.standard_errors.array().isInf().count() == twins);
+  }
+  CHECK_REFUSED("at most 10000 parameters", covariance(control(), VectorXd::Zero(10001)));
+}
+
 TEST_CASE("a fit without spare data has no estimated errors") {
   const auto found = covariance(fit(line, vector({0, 1}), vector({1, 3})), vector({1, 2}));
   CHECK(found.standard_errors == vector({inf, inf}));
