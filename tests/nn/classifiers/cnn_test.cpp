@@ -85,6 +85,8 @@ const std::vector<std::vector<Layer>> networks = {
     {Linear{9}, Relu{}, Dropout{0.3}, Linear{3}},
     {MaxPool{1}, Convolution{4, 3, 1, 2}, Dropout{0.5, true}, MaxPool{2}, Relu{}, Linear{3},
      Relu{}},
+    // Wide enough for Winograd's method, whose tiles overhang the odd sides.
+    {Convolution{16, 3, 2, 2}, Convolution{17, 3, 1, 1}, MaxPool{5}},
 };
 
 TEST_CASE("a Cnn computes what its layers define") {
@@ -121,6 +123,22 @@ TEST_CASE("the gradient of every layer matches finite differences") {
                                               support::cycling_labels(11, 3));
   CHECK(support::batch_gradient_error(problem, {3, 1, 4, 1, 5, 9, 2, 6, 10},
                                       net.initial_weights(which)) < 1e-6);
+}
+
+TEST_CASE("the gradient over long runs of packs is the sum of its parts, at every register width") {
+  const MatrixXd inputs = ravine::Random(5).normal(102, image.size());
+  const auto gradient = [&](Index first, int count) {
+    const Cnn<double> net(image, networks.back());
+    VectorXd g;
+    ravine::classification(net, inputs.middleRows(first, count), support::cycling_labels(count, 3))(
+        net.initial_weights(), g);
+    return g;
+  };
+  const VectorXd expected = gradient(0, 51) + gradient(51, 51);
+  for (const int choice : {0, 1, 2}) {
+    const support::RegisterWidth width(choice);
+    CHECK(support::relative_error(gradient(0, 102), expected) < 1e-13);
+  }
 }
 
 TEST_CASE("equal values in a pool pass the gradient on once") {

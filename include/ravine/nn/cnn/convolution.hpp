@@ -160,7 +160,7 @@ class ConvolutionStage {
             });
       }
     });
-    sum_columns(deltas, call.update, g.column(layer_.inputs));
+    bias_gradient(layer_, area_, call);
   }
 
   template <AnyPack P>

@@ -8,6 +8,7 @@
 #include <ravine/core/require.hpp>
 #include <ravine/nn/cnn/convolution.hpp>
 #include <ravine/nn/cnn/simple_stages.hpp>
+#include <ravine/nn/cnn/winograd.hpp>
 
 namespace ravine::detail {
 
@@ -15,8 +16,9 @@ namespace ravine::detail {
 template <Real Scalar>
 class CnnPlan {
  public:
-  using Stage = std::variant<ConvolutionStage<Scalar>, DenseStage<Scalar>, ReluStage<Scalar>,
-                             MaxPoolStage<Scalar>, DropoutStage<Scalar>, PaddingStage<Scalar>>;
+  using Stage = std::variant<ConvolutionStage<Scalar>, WinogradStage<Scalar>, DenseStage<Scalar>,
+                             ReluStage<Scalar>, MaxPoolStage<Scalar>, DropoutStage<Scalar>,
+                             PaddingStage<Scalar>>;
 
   std::vector<Stage> stages;
   std::vector<ImageShape> shapes;    ///< Each stage's input, and last the network's output.
@@ -83,7 +85,11 @@ class CnnPlan {
     const ImageShape out{layer.channels, (in.height - layer.kernel) / layer.stride + 1,
                          (in.width - layer.kernel) / layer.stride + 1};
     const Index offset = claim_weights(in.channels * layer.kernel * layer.kernel, out).offset;
-    push(ConvolutionStage<Scalar>(in, out, layer.kernel, layer.stride, offset), out);
+    if (WinogradStage<Scalar>::suits(layer, in, out)) {
+      push(WinogradStage<Scalar>(in, out, offset), out);
+    } else {
+      push(ConvolutionStage<Scalar>(in, out, layer.kernel, layer.stride, offset), out);
+    }
   }
 
   void add(const layers::MaxPool& layer) {

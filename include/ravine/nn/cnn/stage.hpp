@@ -37,16 +37,16 @@ struct StageCall {
   }
 };
 
-/// Each column's sum, as a bias's gradient needs. The rows must fill whole packs.
+/// The gradient by the biases of a convolution with `area` outputs in each channel.
 template <Real Scalar>
-void sum_columns(Input<Scalar> values, Update update, Scalar* sums) {
+void bias_gradient(const DenseLayer& layer, Index area, const StageCall<Scalar>& call) {
   with_widest_pack<Scalar>([=]<AnyPack P>() {
-    for (Index j = 0; j < values.columns; ++j) {
+    for (Index c = 0; c < layer.outputs; ++c) {
       P sum = 0;
-      for (Index i = 0; i < values.rows; i += P::size) {
-        sum = sum + P::load(&values(i, j));
+      for (Index p = c * area; p < (c + 1) * area; ++p) {
+        sum = sum + P::load(call.out + p * P::size);
       }
-      apply(update, sum.sum(), sums[j]);
+      apply(call.update, sum.sum(), weights_of(layer, call.gradient)(c, layer.inputs));
     }
   });
 }
