@@ -39,21 +39,62 @@ class Cholesky {
 
   /// Replaces b with the solution of L L' x = b.
   static void solve(Input<Scalar> factor, Scalar* b) {
-    const auto lower = factor.map();
-    const Index n = factor.rows;
-    Eigen::Map<Vector<Scalar>> x(b, n);
-    for (Index j = 0; j < n; ++j) {
-      x[j] /= lower(j, j);
-      x.tail(n - j - 1) -= x[j] * lower.col(j).tail(n - j - 1);
-    }
-    for (Index j = n - 1; j >= 0; --j) {
-      x[j] = (x[j] - lower.col(j).tail(n - j - 1).dot(x.tail(n - j - 1))) / lower(j, j);
-    }
+    with_widest_pack<Scalar>([=]<AnyPack P>() {
+      // The odd columns go first, so that the rows below each block fill whole packs.
+      const Index n = factor.rows;
+      for (Index end = (n - 1) % P::size + 1; 0 < end && end <= n; end += P::size) {
+        substitute_forward<P>(factor, std::max<Index>(end - P::size, 0), end, b);
+      }
+      for (Index end = n; end > 0; end -= P::size) {
+        substitute_back<P>(factor, std::max<Index>(end - P::size, 0), end, b);
+      }
+    });
   }
 
  private:
   static constexpr Index narrow = 32;
   static constexpr Index wide = 128;
+
+  /// Finds the entries of L^-1 x from `first` to `end`, and takes them out of the later ones.
+  template <AnyPack P>
+  static EIGEN_ALWAYS_INLINE void substitute_forward(Input<Scalar> lower, Index first, Index end,
+                                                     Scalar* x) {
+    for (Index i = first; i < end; ++i) {
+      Scalar sum = x[i];
+      for (Index j = first; j < i; ++j) {
+        sum -= lower(i, j) * x[j];
+      }
+      x[i] = sum * (1 / lower(i, i));  // Off the chain of dependencies.
+    }
+    for (Index i = end; i < lower.rows; i += P::size) {
+      P sum = 0;
+      for (Index j = first; j < end; ++j) {
+        sum = fma(P::load(&lower(i, j)), P(x[j]), sum);
+      }
+      (P::load(x + i) - sum).store(x + i);
+    }
+  }
+
+  /// Finds the entries of L'^-1 x from `first` to `end`, given the later ones.
+  template <AnyPack P>
+  static EIGEN_ALWAYS_INLINE void substitute_back(Input<Scalar> lower, Index first, Index end,
+                                                  Scalar* x) {
+    P sums[P::size];
+    RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { sums[k] = 0; }
+    for (Index i = end; i < lower.rows; i += P::size) {
+      RAVINE_UNROLL for (int k = 0; k < P::size; ++k) {
+        sums[k] = fma(P::load(&lower(i, std::min(first + k, end - 1))), P::load(x + i), sums[k]);
+      }
+    }
+    const typename P::Lanes known = sum_each(sums).lanes();
+    for (Index j = end - 1; j >= first; --j) {
+      Scalar sum = x[j] - known[j - first];
+      for (Index i = end - 1; i > j; --i) {
+        sum -= lower(i, j) * x[i];
+      }
+      x[j] = sum * (1 / lower(j, j));
+    }
+  }
 
   static bool factor_by_columns(Panel<Scalar> a) {
     bool positive = false;

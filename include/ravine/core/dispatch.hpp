@@ -30,12 +30,13 @@ constexpr bool has_many_registers(std::size_t bytes) { return bytes == 64 || EIG
 
 /// `run(kernel)` inlines the kernel, in the instructions that packs of type P need.
 ///
-/// Clang inlines what the kernel calls in turn only if that is small, or always inlined. Code that
-/// is left outside is right but slow. Capture by value, or every store forces a reload.
+/// Clang flattens one level at a time, so parts that call large lambdas need `RAVINE_FLATTEN` too.
+/// Code that is left outside is right but slow. Capture by value: the kernel runs on a copy of
+/// itself, whose members no store can alias.
 template <AnyPack P>
 struct InstructionsFor {
   template <std::invocable Kernel>
-  RAVINE_FLATTEN static void run(Kernel kernel) {
+  RAVINE_FLATTEN static EIGEN_ALWAYS_INLINE void run(Kernel kernel) {
     kernel();
   }
 };
@@ -44,16 +45,16 @@ struct InstructionsFor {
 template <Real Scalar>
 struct InstructionsFor<WidePack<Scalar, 32>> {
   template <std::invocable Kernel>
-  [[RAVINE_AVX2]] RAVINE_FLATTEN static void run(Kernel kernel) {
-    kernel();
+  [[RAVINE_AVX2]] RAVINE_FLATTEN static void run(const Kernel& kernel) {
+    Kernel{kernel}();
   }
 };
 
 template <Real Scalar>
 struct InstructionsFor<WidePack<Scalar, 64>> {
   template <std::invocable Kernel>
-  [[RAVINE_AVX512]] RAVINE_FLATTEN static void run(Kernel kernel) {
-    kernel();
+  [[RAVINE_AVX512]] RAVINE_FLATTEN static void run(const Kernel& kernel) {
+    Kernel{kernel}();
   }
 };
 

@@ -83,20 +83,6 @@ class Pack {
 #endif
   }
 
-  static EIGEN_ALWAYS_INLINE void transpose(Pack (&square)[size]) {
-#ifdef __GNUC__
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wignored-attributes"  // Any register as a template argument warns.
-#endif
-    Eigen::internal::PacketBlock<Register, size> block;
-#ifdef __GNUC__
-#pragma GCC diagnostic pop
-#endif
-    RAVINE_UNROLL for (int k = 0; k < size; ++k) { block.packet[k] = square[k].value_; }
-    Eigen::internal::ptranspose(block);
-    RAVINE_UNROLL for (int k = 0; k < size; ++k) { square[k].value_ = block.packet[k]; }
-  }
-
   friend EIGEN_ALWAYS_INLINE Pack operator+(Pack a, Pack b) {
     return from(Eigen::internal::padd(a.value_, b.value_));
   }

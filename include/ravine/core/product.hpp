@@ -129,7 +129,7 @@ void transpose(Input<Scalar> source, Panel<Scalar> target) {
       for (Index i = 0; i < rows; i += P::size) {
         P square[P::size];
         RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { square[k] = P::load(&source(i, j + k)); }
-        P::transpose(square);
+        transpose_square(square);
         RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { square[k].store(&target(j, i + k)); }
       }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ravine/core/dispatch.hpp>
+#include <ravine/core/pack_shuffles.hpp>
 #include <ravine/core/panel.hpp>
 
 // The register tiles behind core/product.hpp. They read their operands where they lie. A network's
@@ -154,18 +155,25 @@ EIGEN_DONT_INLINE void inner_tile(const Input<Scalar>& a, const Input<Scalar>& b
         }
       }
     }
-    Scalar totals[Columns][Rows];
-    RAVINE_UNROLL for (int j = 0; j < Columns; ++j) {
-      RAVINE_UNROLL for (int i = 0; i < Rows; ++i) { totals[j][i] = sums[j][i].sum(); }
-    }
-    for (int j = 0; j < Columns; ++j) {
-      for (int i = 0; i < Rows; ++i) {
-        Scalar total = totals[j][i];
-        for (Index k = whole; k < a.rows; ++k) {
-          total += a(k, row + i) * b(k, column + j);
-        }
-        apply(update, total, c(row + i, column + j));
+    Scalar totals[round_up(Rows * Columns, P::size)];
+    RAVINE_UNROLL for (int first = 0; first < Rows * Columns; first += P::size) {
+      P group[P::size];
+      RAVINE_UNROLL for (int k = first; k < first + P::size; ++k) {
+        group[k - first] = k < Rows * Columns ? sums[k / Rows][k % Rows] : P(0);
       }
+      sum_each(group).store(totals + first);
+    }
+    for (Index k = whole; k < a.rows; ++k) {
+      for (int e = 0; e < Rows * Columns; ++e) {
+        totals[e] += a(k, row + e % Rows) * b(k, column + e / Rows);
+      }
+    }
+    const Panel<Scalar> target = c.block(row, column, Rows, Columns);
+    const Scalar sign = update == Update::subtract ? -1 : 1;
+    const bool keeps = update != Update::assign;
+    RAVINE_UNROLL for (int e = 0; e < Rows * Columns; ++e) {
+      Scalar& entry = target(e % Rows, e / Rows);
+      entry = keeps ? entry + sign * totals[e] : totals[e];
     }
   });
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
-#include <utility>
+#include <type_traits>
 
 #include <ravine/core/types.hpp>
 
@@ -33,7 +33,11 @@ class alignas(Bytes) WidePack {
   template <class Number>
   requires std::is_arithmetic_v<Number> EIGEN_ALWAYS_INLINE
   WidePack(Number value) {  // NOLINT(*-explicit-*)
-    fill(static_cast<Scalar>(value));
+    if (__builtin_constant_p(value)) {
+      value_ = static_cast<Scalar>(value) - Register{};
+    } else {
+      fill(static_cast<Scalar>(value));
+    }
   }
 
   static EIGEN_ALWAYS_INLINE WidePack load(const Scalar* source) {
@@ -90,19 +94,6 @@ class alignas(Bytes) WidePack {
     return from(Register(Words(a.value_) << 1 >> 1));
   }
 
-  /// Each round interleaves the first half of the packs with the second.
-  static EIGEN_ALWAYS_INLINE void transpose(WidePack (&square)[size]) {
-    RAVINE_UNROLL for (int round = 1; round < size; round *= 2) {
-      WidePack next[size];
-      RAVINE_UNROLL for (int k = 0; k < size / 2; ++k) {
-        constexpr auto places = std::make_integer_sequence<int, size>();
-        next[2 * k] = interleave<0>(square[k], square[k + size / 2], places);
-        next[2 * k + 1] = interleave<size / 2>(square[k], square[k + size / 2], places);
-      }
-      RAVINE_UNROLL for (int k = 0; k < size; ++k) { square[k] = next[k]; }
-    }
-  }
-
  private:
   using Word = std::conditional_t<sizeof(Scalar) == 8, std::uint64_t, std::uint32_t>;
   using Words [[gnu::vector_size(Bytes)]] = Word;
@@ -117,17 +108,6 @@ class alignas(Bytes) WidePack {
   // GCC would broadcast in pieces, unless the function that does it has the instruction.
   [[RAVINE_AVX2]] void fill(Scalar value) requires(Bytes == 32) { value_ = value - Register{}; }
   [[RAVINE_AVX512]] void fill(Scalar value) requires(Bytes == 64) { value_ = value - Register{}; }
-
-  /// The lanes from `First` on, of a and of b in turn.
-  template <int First, int... K>
-  static EIGEN_ALWAYS_INLINE WidePack interleave(WidePack a, WidePack b,
-                                                 std::integer_sequence<int, K...> /*places*/) {
-#ifdef __clang__
-    return from(__builtin_shufflevector(a.value_, b.value_, (First + K / 2 + K % 2 * size)...));
-#else
-    return from(__builtin_shuffle(a.value_, b.value_, Words{(First + K / 2 + K % 2 * size)...}));
-#endif
-  }
 
   Register value_;
 };

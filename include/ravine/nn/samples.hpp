@@ -114,7 +114,7 @@ class Samples {
           RAVINE_UNROLL for (int k = 0; k < P::size; ++k) {
             square[k] = sources[k] != nullptr ? P::load(sources[k] + j) : P(0);
           }
-          P::transpose(square);
+          transpose_square(square);
           RAVINE_UNROLL for (int k = 0; k < P::size; ++k) { square[k].store(&target(i, j + k)); }
         }
       }
