@@ -89,10 +89,11 @@ TEST_CASE("the structured normal equations are right at larger widths", "[large]
   check_normal_equations(seed < 64 ? Case(seed, 9, 600) : Case(seed, 30, 40));
 }
 
-TEST_CASE("the normal equations are right for wide layers, whose pairs are split or cut",
+TEST_CASE("the normal equations are right where pairs are split or cut, or J is in many slabs",
           "[large]") {
   const ravine::Mlp<> net(GENERATE(std::vector<Index>{1, 70, 1}, std::vector<Index>{60, 2, 3},
-                                   std::vector<Index>{1, 210, 2}, std::vector<Index>{21, 21, 1}));
+                                   std::vector<Index>{1, 210, 2}, std::vector<Index>{21, 21, 1},
+                                   std::vector<Index>{6, 8, 8, 8, 8, 8, 1}));
   ravine::Random random;
   const auto problem = ravine::regression(net, random.normal(20, net.input_count()),
                                           random.normal(20, net.output_count()));
@@ -147,8 +148,7 @@ TEST_CASE("the gradient is J'r, and batches average to it") {
   CHECK(close(gradient_sum, gradient, 1e-13));
 }
 
-TEST_CASE("sums over long runs of rows are right, with the same bits on any thread count",
-          "[large]") {
+TEST_CASE("sums over long runs of rows are right, with the same bits on any thread count") {
   ravine::Random random;
   const ravine::Mlp<> net({3, 7, 4, 2});
   const auto problem = ravine::regression(net, random.normal(9001, 3), random.normal(9001, 2));

@@ -30,6 +30,10 @@ struct PairList {
 /// each passing column is made for little use, and lanes are idle. Then the long list is split: one
 /// of its two factors is held, and the other passes, times each column of the short list.
 struct GramLayout {
+  /// Making a column, or transposing it, costs about as much as its products with this many others.
+  static constexpr Index making = 8;
+
+  Index cost = 0;  ///< For each sample, in products.
   bool units_are_long = false;
   bool split = false;
   bool holds_firsts = false;  ///< If split: which factor of the long list is held.
@@ -53,8 +57,9 @@ struct GramLayout {
 
     const Index mean_rows = symmetric ? (rows + lanes) / 2 : row_cost(rows, lanes);
     const Index split_cost = others * shorter.size() * (mean_rows + making) + 3 * making * rows;
-    split = longer.terms == 1 && last.set == 0 &&
-            split_cost < longer.size() * (row_cost(shorter.size(), lanes) + making);
+    const Index plain_cost = longer.size() * (row_cost(shorter.size(), lanes) + making);
+    split = longer.terms == 1 && last.set == 0 && split_cost < plain_cost;
+    cost = (split ? split_cost : plain_cost + making * shorter.size()) + making * shorter.size();
     staircase = split && symmetric;
     if (split) {
       for (int f = 0; f < rows; ++f) {
@@ -90,9 +95,6 @@ struct GramLayout {
   [[nodiscard]] Index size() const { return std::ssize(held) * std::ssize(passing); }
 
  private:
-  /// Making a column costs about as much as its products with this many others.
-  static constexpr Index making = 8;
-
   /// Rows that fill no pack take slower dot products, or else are padded to one.
   static Index row_cost(Index rows, Index lanes) {
     return rows - rows % lanes + std::min(lanes, 3 * (rows % lanes));

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include <ravine/nn/dense_layer.hpp>
-#include <ravine/nn/gram_layout.hpp>
+#include <ravine/nn/gram_slabs.hpp>
 
 // J'J of a network, without J.
 //
@@ -50,15 +51,22 @@ class GramPlan {
         plan.add_block(upper, lower, lanes);
       }
     }
+    plan.consider_slabs(lanes);
     *this = std::move(plan);
   }
 
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
   [[nodiscard]] Index size() const { return size_; }
 
+  /// What takes the place of the blocks where it is cheaper.
+  [[nodiscard]] const std::optional<GramSlabs>& slabs() const { return slabs_; }
+
   /// Fills the lower triangle of J'J from the sums.
   template <Real Scalar>
   void unpack(const double* sums, const Scalar* weights, Panel<Scalar> gram) {
+    if (slabs_) {
+      return slabs_->unpack(sums, gram);
+    }
     for (const Block& block : blocks_) {
       const DenseLayer& upper = layers_[block.upper];
       const DenseLayer& lower = layers_[block.lower];
@@ -107,6 +115,24 @@ class GramPlan {
     blocks_.push_back(std::move(block));
   }
 
+  void consider_slabs(Index lanes) {
+    const DenseLayer& last = layers_.back();
+    if (uses_blas || last.outputs > 1 ||
+        last.offset + last.parameter_count() > GramSlabs::max_weights) {
+      return;
+    }
+    Index cost = 0;
+    for (const Block& block : blocks_) {
+      cost += block.layout.cost;
+    }
+    GramSlabs slabs(layers_, lanes);
+    if (slabs.cost() < cost) {
+      blocks_.clear();
+      size_ = slabs.size();
+      slabs_ = std::move(slabs);
+    }
+  }
+
   int find_or_add_units(int i, int j, Block& block) const {
     const Index height = layers_[block.upper].outputs;
     const bool diagonal = block.upper == block.lower;
@@ -152,6 +178,7 @@ class GramPlan {
 
   std::vector<DenseLayer> layers_;
   std::vector<Block> blocks_;
+  std::optional<GramSlabs> slabs_;
   Index size_ = 0;
   std::vector<Source> sources_;
 };

@@ -17,16 +17,23 @@ class GramSums {
   template <Real Scalar>
   void add(const GramPlan& plan, std::span<const DenseLayer> layers, const Product* weights,
            const MlpPass<Scalar>& forward, const Scalar* scales, Update update) {
+    if (sums_.size() != plan.size()) {
+      sums_.setZero(plan.size());  // A staircase leaves some unwritten.
+    }
     const Index rows = forward.rows();
     const Index outputs = layers.back().outputs;
     const bool linear = layers.back().activation == Activation::linear;
     const bool all_factored = linear && layers.size() <= 2;
-    factored_set_ = all_factored ? 0 : outputs;
+    factored_set_ = all_factored || plan.slabs() ? 0 : outputs;
     pass_.reshape(layers, rows, factored_set_ + 1);
     pass_.take_values(forward);
 
     Product* const scale = pass_.seed(factored_set_).data;
     convert(scales, rows, Update::assign, scale);
+    if (plan.slabs()) {
+      pass_.backward(weights);
+      return add_slabs(*plan.slabs(), update);
+    }
     if (!all_factored) {
       pass_.sensitivities(weights, scale);
     }
@@ -38,9 +45,6 @@ class GramSums {
       apply_slope(layers[l].activation, pass_.output(l), slopes);
     }
 
-    if (sums_.size() != plan.size()) {
-      sums_.setZero(plan.size());  // A staircase leaves some unwritten.
-    }
     for (const GramPlan::Block& block : plan.blocks()) {
       add_block(block, update);
     }
@@ -83,6 +87,16 @@ class GramSums {
       return made;
     }
   };
+
+  void add_slabs(const GramSlabs& slabs, Update update) {
+    const PairColumns columns{slabs.columns(), pass_.all_deltas(), pass_.all_values()};
+    const Input<Product> jacobian = columns.make(0, columns.size(), held_);
+    factor_.set(jacobian, jacobian.columns);
+    slabs.for_slabs([&](Index first, Index offset, Index rows, Index width) {
+      factor_.multiply(jacobian.middle_columns(first, width), update,
+                       {sums_.data() + offset, rows, width, rows});
+    });
+  }
 
   void add_block(const GramPlan::Block& block, Update update) {
     const GramLayout& layout = block.layout;

@@ -48,6 +48,8 @@ class MlpPass {
     return values_.middle_columns(starts_[l], layers_[l].inputs + 1);
   }
 
+  /// Those of every layer, with a spare column after each, for every set.
+  [[nodiscard]] Panel<Scalar> all_deltas() const { return deltas_; }
   /// The columns from one set of deltas to the next.
   [[nodiscard]] Index set_columns() const { return values_.columns - starts_[1]; }
   [[nodiscard]] Panel<Scalar> deltas(Index l, Index set = 0) const {
