@@ -1,4 +1,5 @@
 #include <ravine/core/cholesky.hpp>
+#include <ravine/core/pack_math.hpp>
 #include <ravine/core/product.hpp>
 #include <ravine/core/random.hpp>
 
@@ -42,6 +43,20 @@ TEMPLATE_TEST_CASE("the products equal Eigen's at every shape and update", "", f
   factor.multiply(panel(b), update, panel(results[2]));
   for (const Values& result : results) {
     CHECK(support::relative_error(result, expected) < 20 * epsilon<TestType>);
+  }
+}
+
+TEMPLATE_TEST_CASE("a kernel's square roots are those of the standard library", "", float, double) {
+  const support::RegisterWidth width(GENERATE(0, 1, 2));
+  const Vector<TestType> values = Vector<TestType>::LinSpaced(16, 0, 7);
+  Vector<TestType> roots(16);
+  with_widest_pack<TestType>([in = values.data(), out = roots.data()]<AnyPack P>() {
+    for (Index i = 0; i < 16; i += P::size) {
+      sqrt(P::load(in + i)).store(out + i);
+    }
+  });
+  for (Index i = 0; i < 16; ++i) {
+    CHECK(roots[i] == Approx(std::sqrt(values[i])).epsilon(4 * epsilon<TestType>));
   }
 }
 

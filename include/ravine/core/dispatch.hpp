@@ -36,8 +36,8 @@ constexpr bool has_many_registers(std::size_t bytes) { return bytes == 64 || EIG
 template <AnyPack P>
 struct InstructionsFor {
   template <std::invocable Kernel>
-  RAVINE_FLATTEN static EIGEN_ALWAYS_INLINE void run(Kernel kernel) {
-    kernel();
+  RAVINE_FLATTEN static void run(const Kernel& kernel) {
+    Kernel{kernel}();
   }
 };
 

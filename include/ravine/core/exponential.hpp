@@ -26,9 +26,9 @@ EIGEN_ALWAYS_INLINE P polynomial(const std::array<double, Terms>& coefficients, 
 template <AnyPack P>
 struct PowerOfTwo {
   EIGEN_ALWAYS_INLINE PowerOfTwo(P x, double factor) {
-    using Limits = std::numeric_limits<typename P::Entry>;
+    using Format = std::numeric_limits<typename P::Entry>;
     // Adding this rounds to an integer k, and leaves the exponent field of 2^k in the low bits.
-    constexpr double shift = (std::int64_t{1} << (Limits::digits - 1)) + Limits::max_exponent - 1;
+    constexpr double shift = (std::int64_t{1} << (Format::digits - 1)) + Format::max_exponent - 1;
     const P shifted = fma(x, P(factor), P(shift));
     k = shifted - P(shift);
     value = shifted.low_bits_as_exponent();
@@ -42,11 +42,11 @@ struct PowerOfTwo {
 /// vector expm1, log1p or tanh in double. x is raised to `lowest`, and must be below `highest`.
 template <Real Scalar, AnyPack P = Pack<Scalar>>
 class Exponential {
-  using Limits = std::numeric_limits<Scalar>;
+  using Format = std::numeric_limits<Scalar>;
 
  public:
-  static constexpr double lowest = (Limits::min_exponent + 1) * std::numbers::ln2;
-  static constexpr double highest = (Limits::max_exponent - 0.51) * std::numbers::ln2;
+  static constexpr double lowest = (Format::min_exponent + 1) * std::numbers::ln2;
+  static constexpr double highest = (Format::max_exponent - 0.51) * std::numbers::ln2;
 
   EIGEN_ALWAYS_INLINE explicit Exponential(P x) {
     constexpr double ln2_head = 0.693145751953125;  // Short, so that k times it is exact.

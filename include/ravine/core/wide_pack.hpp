@@ -93,6 +93,10 @@ class alignas(Bytes) WidePack {
   friend EIGEN_ALWAYS_INLINE WidePack abs(WidePack a) {
     return from(Register(Words(a.value_) << 1 >> 1));
   }
+  friend EIGEN_ALWAYS_INLINE WidePack sqrt(WidePack a) {
+    a.take_root();
+    return a;
+  }
 
  private:
   using Word = std::conditional_t<sizeof(Scalar) == 8, std::uint64_t, std::uint32_t>;
@@ -108,6 +112,22 @@ class alignas(Bytes) WidePack {
   // GCC would broadcast in pieces, unless the function that does it has the instruction.
   [[RAVINE_AVX2]] void fill(Scalar value) requires(Bytes == 32) { value_ = value - Register{}; }
   [[RAVINE_AVX512]] void fill(Scalar value) requires(Bytes == 64) { value_ = value - Register{}; }
+
+  // The vector extension has no square root, and each compiler names its built-in differently.
+  [[RAVINE_AVX2]] void take_root() requires(Bytes == 32) {
+    if constexpr (sizeof(Scalar) == 8) {
+      __asm__("vsqrtpd %0, %0" : "+v"(value_));
+    } else {
+      __asm__("vsqrtps %0, %0" : "+v"(value_));
+    }
+  }
+  [[RAVINE_AVX512]] void take_root() requires(Bytes == 64) {
+    if constexpr (sizeof(Scalar) == 8) {
+      __asm__("vsqrtpd %0, %0" : "+v"(value_));
+    } else {
+      __asm__("vsqrtps %0, %0" : "+v"(value_));
+    }
+  }
 
   Register value_;
 };
