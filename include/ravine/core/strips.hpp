@@ -63,7 +63,11 @@ class Strips {
           continue;
         }
         const Panel<Scalar> values = tile(i, j, buffer);
-        product(i, j, Update::assign, values);
+        if (i == j) {
+          lower_product(i, values);
+        } else {
+          product(i, j, Update::assign, values);
+        }
         for (Index column = 0; column < target.columns; ++column) {
           const Index top = i == j ? column : 0;
           target.map().col(column).tail(target.rows - top) +=
@@ -75,6 +79,19 @@ class Strips {
   }
 
  private:
+  /// Tile (i, i) in bands of columns, each from the pack that holds its part of the diagonal.
+  void lower_product(Index i, Panel<Scalar> values) const {
+    constexpr Index band = uses_blas ? height : 2 * tile_columns;
+    const Panel<Scalar> strip = (*this)[i];
+    for (Index first = 0; first < values.columns; first += band) {
+      const Index top = first - first % product_lanes<Scalar>;
+      const Index width = std::min(band, values.columns - first);
+      multiply_by_transpose(strip.middle_rows(top, strip.rows - top),
+                            strip.middle_rows(first, width), Update::assign,
+                            values.block(top, first, strip.rows - top, width));
+    }
+  }
+
   Index rows_ = 0;
   Index columns_ = 0;
   PanelBuffer<Scalar> buffer_;
