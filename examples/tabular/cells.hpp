@@ -65,6 +65,9 @@ class Cells {
   /// As in the file, but for a capital E and for digits beyond those of a double.
   [[nodiscard]] std::string text(std::size_t row) const;
 
+  /// The same without a copy, for a cell whose notation is text.
+  [[nodiscard]] std::string_view kept_text(std::size_t row) const;
+
   /// What `read_number` makes of the cell.
   [[nodiscard]] Number number(std::size_t row) const;
 
@@ -75,7 +78,6 @@ class Cells {
   static constexpr unsigned kinds = 8;
 
   void add_text(std::string_view cell);
-  [[nodiscard]] std::string_view kept_text(std::size_t row) const;
 
   std::vector<double> values_;       // For text, its number in `bounds_`.
   std::vector<std::uint8_t> forms_;  // The notation, plus `kinds` times the count of decimals.

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "examples/tabular/column.hpp"
 #include "examples/tabular/missing_codes.hpp"
@@ -24,14 +25,18 @@ Column read_labels(const Table& table, std::size_t column) {
     std::size_t count = 0;
     double position = no_number;
   };
-  std::unordered_map<std::string, Spelling> spellings;
+  const Cells& cells = table.cells(column);
+  std::unordered_map<std::string_view, Spelling> spellings;
+  std::unordered_set<std::string> numerals;  // The text of cells that are held as numbers.
   std::vector<Spelling*> spelled(table.rows());
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    spelled[row] = &spellings[table.cell(row, column)];
+    spelled[row] = &spellings[cells.notation(row) == Notation::text
+                                  ? cells.kept_text(row)
+                                  : std::string_view(*numerals.insert(cells.text(row)).first)];
     ++spelled[row]->count;
   }
   const MissingCodes codes(table.format());
-  std::map<std::pair<double, std::string>, std::set<std::string>> groups;  // Numbers in order.
+  std::map<std::pair<double, std::string>, std::set<std::string_view>> groups;  // Numbers in order.
   for (const auto& [cell, spelling] : spellings) {
     const std::string key = label_key(cell);
     const Number number = read_number(key);
@@ -42,10 +47,10 @@ Column read_labels(const Table& table, std::size_t column) {
   }
   Column result;
   for (const auto& [key, group] : groups) {
-    for (const std::string& cell : group) {
+    for (const std::string_view cell : group) {
       spellings[cell].position = static_cast<double>(result.labels.size());
     }
-    result.labels.emplace_back(*std::max_element(group.begin(), group.end(), [&](auto& a, auto& b) {
+    result.labels.emplace_back(*std::max_element(group.begin(), group.end(), [&](auto a, auto b) {
       return spellings[a].count < spellings[b].count;
     }));
   }

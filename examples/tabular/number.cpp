@@ -88,6 +88,9 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> sp
 }  // namespace
 
 Number read_number(std::string_view cell) {
+  if (cell.empty()) {
+    return {};
+  }
   if (const double value = convert(cell); !std::isnan(value)) {
     return {value, with_decimal_comma(cell, value), {}};
   }

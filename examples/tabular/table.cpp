@@ -60,15 +60,15 @@ void Table::read(Window& input) {
 
 /// Finds the layout from the first records, and returns how many of them stand above the data.
 std::size_t Table::read_head(Window& input) {
-  const char given = format_.separator;
-  const auto sample = [&] {
-    format_.separator = given != 0 ? given : find_separator(input.text());
-    return Records::sample(input.text(), format_.separator, format_.header.value_or(0));
-  };
-  Records head = sample();
-  while (head.bytes() == input.text().size() && input.widen()) {
-    head = sample();
-  }
+  constexpr std::size_t telling = 40;  // Rows enough to show the separator, if they fill a block.
+  const bool given = format_.separator != 0;
+  Records head({}, ',', 0);
+  do {
+    if (!given && head.size() < telling) {
+      format_.separator = find_separator(input.text());
+    }
+    head = Records::sample(input.text(), format_.separator, format_.header.value_or(0));
+  } while (head.bytes() == input.text().size() && input.widen());
   if (head.open_quote() != 0) {
     fail_at_quote(head.open_quote());
   }
