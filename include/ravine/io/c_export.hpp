@@ -141,7 +141,8 @@ static inline $ @_predict(const $ *input) {
   static std::string_view formula(Activation activation) {
     switch (activation) {
       case Activation::tanh:
-        return "tanh~(z)";
+        // C libraries have a far faster exp than tanh, but near 0 the difference would cancel.
+        return "fabs~(z) < 0.0625~ ? tanh~(z) : 1 - 2 / (exp~(2 * z) + 1)";
       case Activation::sigmoid:
         return "1 / (1 + exp~(-z))";
       case Activation::relu:
