@@ -74,7 +74,8 @@ class WeightsReader {
     return found;
   }
 
-  bool take_number(Scalar& weight) {
+  bool take_number([[maybe_unused]] Scalar& weight) {
+#ifdef __cpp_lib_to_chars  // Older releases of libc++ can write a double, but not read one.
     double value = 0;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
     if (error != std::errc() || !(std::abs(value) <= std::numeric_limits<Scalar>::max())) {
@@ -83,6 +84,9 @@ class WeightsReader {
     rest_.remove_prefix(end - rest_.data());
     weight = static_cast<Scalar>(value);
     return true;
+#else
+    return false;
+#endif
   }
 
   std::string_view rest_;
