@@ -72,7 +72,7 @@ TEST_CASE("error bars cover 95% however few the rows", "[large]") {
 
 TEST_CASE("patience is cut short only once the training loss has levelled off too") {
   const auto iterations = [](double training_factor) {
-    ravine::detail::EarlyStopping<double> stopping(20, 8);
+    ravine::detail::EarlyStopping<double> stopping({.patience = 20, .level_patience = 8});
     for (double loss = 1; !stopping.exhausted(); loss *= training_factor) {
       stopping.record(VectorXd::Zero(1), loss, 0.5);
     }
@@ -80,6 +80,14 @@ TEST_CASE("patience is cut short only once the training loss has levelled off to
   };
   CHECK(iterations(0.999) == 1 + 8);
   CHECK(iterations(0.99) == 1 + 20);
+}
+
+TEST_CASE("the last weights within the slack of the lowest validation loss are the best") {
+  ravine::detail::EarlyStopping<double> stopping({.slack = 0.01});
+  for (const double loss : {2.0, 1.0, 1.5, 1.008, 1.016}) {
+    stopping.record(VectorXd::Constant(1, loss), 0, loss);
+  }
+  CHECK(stopping.best_weights[0] == 1.008);
 }
 
 TEST_CASE("train works in float") {

@@ -7,14 +7,18 @@
 
 namespace ravine::detail {
 
+struct StoppingRule {
+  Index patience = unlimited;
+  Index level_patience = unlimited;  ///< Holds instead once the training loss has levelled off too.
+  double slack = 0;  ///< Later weights count as better up to this share above the lowest loss.
+};
+
 /// Records the losses of one network, keeps its best weights, and says when patience has run out.
 /// Without validation, which a NaN loss stands for, the last weights are the best.
 template <Real Scalar>
 class EarlyStopping {
  public:
-  /// `level_patience` holds instead once the training loss has levelled off too.
-  EarlyStopping(Index patience, Index level_patience)
-      : patience_(patience), level_patience_(level_patience) {}
+  explicit EarlyStopping(const StoppingRule& rule) : rule_(rule) {}
 
   /// True if these weights are the best so far.
   template <Column Weights>
@@ -26,27 +30,28 @@ class EarlyStopping {
       last_gain_ = gain ? validation_loss : last_gain_;
       idle_ = gain ? 0 : idle_ + 1;
     }
-    return offer(w, validation_loss, iterations());
-  }
-
-  /// Takes the weights if nothing so far was better.
-  template <Column Weights>
-  bool offer(const Weights& w, double validation_loss, Index iteration) {
-    if (validation_loss >= best_loss) {
+    lowest_ = std::fmin(lowest_, validation_loss);
+    if (validation_loss > (1 + rule_.slack) * lowest_) {
       return false;
     }
-    best_weights = w;
-    best_loss = validation_loss;
-    report.best_iteration = iteration;
+    take(w, validation_loss, iterations());
     return true;
+  }
+
+  /// Takes weights that need no training, unless the best are better.
+  void offer(const Vector<Scalar>& w, double validation_loss) {
+    if (!(validation_loss >= best_loss)) {
+      take(w, validation_loss, 0);
+    }
   }
 
   [[nodiscard]] Index iterations() const { return std::ssize(report.training_loss); }
 
   [[nodiscard]] bool exhausted() const {
     // While the training loss still falls, the network may be finding what pays only later.
-    return idle_ >= patience_ || (idle_ >= level_patience_ && !fell(report.training_loss, 0.98) &&
-                                  !fell(report.validation_loss, least_gain));
+    return idle_ >= rule_.patience ||
+           (idle_ >= rule_.level_patience && !fell(report.training_loss, 0.99) &&
+            !fell(report.validation_loss, least_gain));
   }
 
   RestartReport report;
@@ -56,13 +61,20 @@ class EarlyStopping {
  private:
   static constexpr double least_gain = 0.997;  // Less would show in no score.
 
-  [[nodiscard]] bool fell(const std::vector<double>& losses, double factor) const {
-    return std::ssize(losses) <= level_patience_ ||
-           losses.back() < factor * losses.rbegin()[level_patience_];
+  template <Column Weights>
+  void take(const Weights& w, double validation_loss, Index iteration) {
+    best_weights = w;
+    best_loss = validation_loss;
+    report.best_iteration = iteration;
   }
 
-  Index patience_;
-  Index level_patience_;
+  [[nodiscard]] bool fell(const std::vector<double>& losses, double factor) const {
+    return std::ssize(losses) <= rule_.level_patience ||
+           losses.back() < factor * losses.rbegin()[rule_.level_patience];
+  }
+
+  StoppingRule rule_;
+  double lowest_ = infinity<double>;
   Index idle_ = 0;
   double last_gain_ = infinity<double>;
 };

@@ -129,14 +129,14 @@ class EvidenceSystem {
       e.precision = guess_precision(w, residuals_);
       return;  // A random start says nothing about the noise.
     }
-    // Gamma costs a factorisation, and drifts ever more slowly. With no held-out error to bound the
-    // noise, it is kept fresh where that is cheap, and where a stale one could inflate the noise
-    // without limit.
+    // Gamma costs a factorisation, and drifts more slowly as it settles. With no held-out error to
+    // bound the noise, it is kept fresh where that is cheap, and where a stale one could inflate
+    // the noise without limit.
     const bool fresh =
         std::isnan(e.validation_error) && (w.size() <= 100 || 2 * e.gamma > residuals_);
     if (point > 1 && (fresh || point >= next_count_)) {
       count_parameters(w);
-      next_count_ = point + std::max<Index>(4, point / 2);
+      next_count_ = point + std::clamp<Index>(point / 2, 4, 12);
     }
     const double noise = e.training_error * residuals_ / std::max(1.0, residuals_ - e.gamma);
     const double wanted = e.precision * std::fmin(noise, e.validation_error);

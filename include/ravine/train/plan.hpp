@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include <ravine/train/early_stopping.hpp>
 #include <ravine/train/options.hpp>
 
 namespace ravine::detail {
@@ -18,8 +19,7 @@ struct TrainPlan {
   double validation_fraction;
   Index restarts;
   Index max_iterations;
-  Index patience;
-  Index level_patience;
+  StoppingRule stopping;
 
   TrainPlan(const TrainOptions& options, Index samples, Index outputs, Index parameters) {
     const auto rows = static_cast<double>(samples);
@@ -42,11 +42,13 @@ struct TrainPlan {
     const auto epochs = static_cast<Index>(std::clamp(4e6 / rows, 10.0, 200.0));
     max_iterations = options.max_iterations.value_or(lm ? 200 : batches ? epochs : 2000);
     // Mini-batches gain most as their steps shrink at the end, so they are not cut short.
-    patience = options.patience.value_or(lm ? 20 : batches ? unlimited : 100);
-    level_patience = lm && !options.patience ? 8 : unlimited;
+    stopping.patience = options.patience.value_or(lm ? 20 : batches ? unlimited : 100);
+    stopping.level_patience = lm && !options.patience ? 8 : unlimited;
 
     weight_decay =
         samples < fewest_rows ? options.weight_decay.value_or(1e-3) : options.weight_decay;
+    // Where the evidence guards the fit, a later one is the better of two that validate alike.
+    stopping.slack = lm && !weight_decay ? 0.01 : 0;
 
     // A hundred rows are enough to stop on, and a few thousand are plenty.
     const double usual_fraction = std::min(std::clamp(100 / rows, 0.1, 0.2), 4000 / rows);

@@ -41,7 +41,7 @@ class Restart {
         seed_(seed),
         listener_(std::move(listener)),
         weights_(data.initial_weights(seed)),
-        stopping_(plan.patience, plan.level_patience) {}
+        stopping_(plan.stopping) {}
 
   Member<Scalar> run() && {
     const Mlp<Scalar>& net = data_.model.net;
@@ -163,7 +163,7 @@ class Restart {
       const X constant = data_.constant_weights();
       // The lowest of many losses is low partly by luck, so the constant gets a head start.
       const auto count = static_cast<double>(rows_.held_out.size());
-      stopping_.offer(constant, validate_(constant) * count / (count + 2), 0);
+      stopping_.offer(constant, validate_(constant) * count / (count + 2));
     }
     const double last =
         report.training_loss.empty() ? infinity<double> : report.training_loss.back();
