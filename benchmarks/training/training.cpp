@@ -64,11 +64,11 @@ std::vector<Budget> budgets() {
         .method = method, .validation_fraction = 0, .restarts = 1, .max_iterations = iterations};
   };
   return {{"yacht", "ravine", one_network(12)},
-          {"yacht", "ravine, L-BFGS", one_network(220, lbfgs)},
+          {"yacht", "ravine, L-BFGS", one_network(243, lbfgs)},
           {"energy", "ravine", one_network(18)},
           {"concrete", "ravine", one_network(17)},
           {"power-plant", "ravine", one_network(25)},
-          {"wine-quality-red", "ravine", {.restarts = 2, .max_iterations = 6}},
+          {"wine-quality-red", "ravine", {.restarts = 2, .max_iterations = 7}},
           {"wine-quality-red",
            "ravine, L-BFGS",
            {.method = lbfgs, .restarts = 5, .max_iterations = 45}}};
@@ -76,8 +76,9 @@ std::vector<Budget> budgets() {
 
 /// Adds iterations until the mean test error is the peer's, and reports the last run's time.
 void time_to_rmse(benchmark::State& state, const std::filesystem::path& folder,
-                  ravine::TrainOptions options, double target) {
-  const std::vector<support::UciSplit> splits = support::uci_splits(folder);
+                  ravine::TrainOptions options, double target, std::size_t count) {
+  std::vector<support::UciSplit> splits = support::uci_splits(folder);
+  splits.resize(count);
   for ([[maybe_unused]] const auto once : state) {
     Score result = score(splits, options);
     for (int tries = 0; result.rmse > target && tries < 5; ++tries) {
@@ -87,6 +88,7 @@ void time_to_rmse(benchmark::State& state, const std::filesystem::path& folder,
     state.SetIterationTime(result.seconds);
     state.counters = {{"RMSE", result.rmse},
                       {"Networks", *options.restarts},
+                      {"Splits", count},
                       {"Iterations", *options.max_iterations}};
   }
   if (state.counters["RMSE"] > target) {
@@ -112,16 +114,16 @@ int main(int argc, char** argv) {
   };
   for (const std::string table :
        {"yacht", "energy", "concrete", "power-plant", "wine-quality-red"}) {
-    add("train on defaults/" + table + "/ravine", defaults, uci / table);
+    add("train on defaults/" + table + "/Ravine", defaults, uci / table);
   }
   if (const char* path = std::getenv("RAVINE_PEER_RESULTS")) {
     const auto results = nlohmann::json::parse(std::ifstream(path));
     for (const auto& run : results.at("benchmarks")) {
       for (const auto& [table, contestant, options] : budgets()) {
-        const std::string prefix = "time to RMSE/" + table + '/';
+        const std::string prefix = "training to equal error/" + table + '/';
         if (run.at("name").get<std::string>().starts_with(prefix)) {
-          add(prefix + contestant, time_to_rmse, uci / table, options,
-              run.at("RMSE").get<double>());
+          add(prefix + contestant, time_to_rmse, uci / table, options, run.at("RMSE").get<double>(),
+              run.at("Splits").get<std::size_t>());
         }
       }
     }
