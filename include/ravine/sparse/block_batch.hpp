@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -70,7 +71,7 @@ class TypedBatch final : public BlockBatch<Scalar> {
     const Index tasks = block_count(count, task_blocks);
     const double flops = 100.0 * Rows * width * static_cast<double>(count);
     const int workers = worker_count(ThreadSafe<Function> ? threads : 1, tasks, flops);
-    Eigen::VectorXd costs(tasks);
+    std::vector<double> costs(tasks);
     parallel_for(workers, tasks, [&](Index task, int /*worker*/) {
       double cost = 0;
       for (Index i = task * task_blocks; i < std::min(count, (task + 1) * task_blocks); ++i) {
@@ -79,7 +80,7 @@ class TypedBatch final : public BlockBatch<Scalar> {
       }
       costs[task] = cost;
     });
-    return costs.sum();
+    return std::reduce(costs.begin(), costs.end());
   }
 
  private:

@@ -86,12 +86,17 @@ class EliminationPlan {
   static BlockPattern columns_of(std::span<const int> nodes, const Graph& graph,
                                  const std::vector<Range>& placed) {
     BlockPattern pattern;
+    std::vector<Range> cells;
     for (const int node : nodes) {
-      pattern.push(placed[node]);
+      cells.clear();
       for (const int other : graph.neighbours[node]) {
-        if (placed[other].first > placed[node].first) {
-          pattern.push(placed[other]);
+        if (placed[other].first >= placed[node].first) {
+          cells.push_back(placed[other]);
         }
+      }
+      std::ranges::sort(cells, {}, &Range::first);
+      for (const Range cell : cells) {
+        pattern.push(cell);
       }
       pattern.close(placed[node].size);
     }

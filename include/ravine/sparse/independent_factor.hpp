@@ -15,12 +15,21 @@ namespace ravine::detail {
 template <Real Scalar>
 RAVINE_FLATTEN bool factor_panel(Panel<Scalar> rows) {
   for (Index j = 0; j < rows.columns; ++j) {
-    add_columns<Scalar>(-1, rows.middle_columns(0, j), &rows(j, 0), rows.stride, rows.column(j));
-    const Scalar pivot = rows(j, j);
+    Scalar pivot = rows(j, j);
+    for (Index k = 0; k < j; ++k) {
+      pivot -= rows(j, k) * rows(j, k);
+    }
     if (!(pivot > 0 && pivot < infinity<Scalar>)) {
       return false;
     }
-    scale_entries<Scalar>(1 / std::sqrt(pivot), rows.rows, rows.column(j));
+    const Scalar inverse = 1 / std::sqrt(pivot);
+    for_each_stretch<Scalar>(rows.rows, [&]<Object S>(Index i) {
+      S sum = S::load(&rows(i, j));
+      for (Index k = 0; k < j; ++k) {
+        sum = fma(S(-rows(j, k)), S::load(&rows(i, k)), sum);
+      }
+      (sum * S(inverse)).store(&rows(i, j));
+    });
   }
   return true;
 }
@@ -38,9 +47,7 @@ RAVINE_FLATTEN void eliminate_independent(BlockMatrix<Scalar> factor, Scalar* b)
       }
       own[j] = sum * (1 / lower(j, j));
     }
-    factor.for_each_cell(
-        node, [&](int first, Input<Scalar> y) { add_columns<Scalar>(-1, y, own, 1, b + first); },
-        1);
+    factor.add_transposed_group_product(node, 1, -1, own, b);
   }
 }
 
@@ -50,8 +57,7 @@ RAVINE_FLATTEN void recover_independent(BlockMatrix<Scalar> factor, Scalar* b) {
   for (int node = 0; node < factor.pattern.size(); ++node) {
     const Panel<const Scalar> lower = factor.pattern.panel(node, factor.values);
     Scalar* const own = b + factor.pattern.cells(node).front().first;
-    factor.for_each_cell(
-        node, [&](int first, Input<Scalar> y) { add_dots<Scalar>(-1, y, b + first, own); }, 1);
+    factor.add_group_product(node, 1, -1, b, own);
     for (Index j = lower.columns - 1; j >= 0; --j) {
       Scalar sum = own[j];
       for (Index k = j + 1; k < lower.columns; ++k) {

@@ -63,14 +63,11 @@ class RefinedSolver {
       return schur_.solve_in_place(b);
     }
     right_side_ = b;
-    gradients_.solve(
-        [&](const X& v, X& out) {
-          multiply(v, out);
-          out += damping_.cwiseProduct(v);
-        },
-        [&](const X& v, X& out) { schur_.solve_in_place(out = v); }, most_iterations,
-        // The factor understates what is left to gain by `excess_` at most.
-        [&](const CgState& state) { return state.left * excess_ <= 1e-4; }, right_side_, b);
+    gradients_.solve([&](const X& v, X& out) { multiply(v, out); }, damping_,
+                     [&](const X& v, X& out) { schur_.solve_in_place(out = v); }, most_iterations,
+                     // The factor understates what is left to gain by `excess_` at most.
+                     [&](const CgState& state) { return state.left * excess_ <= 1e-4; },
+                     right_side_, b);
   }
 
  private:

@@ -79,10 +79,16 @@ class ResidualBlocks {
   }
 
   template <Point X>
+  requires std::same_as<typename X::Scalar, Scalar>
   auto linear_system(const X& /*x*/, const SystemSettings& settings) const {
+    return detail::SparseSystem<X, Source>({*this, settings.context.threads}, settings);
+  }
+
+  template <Point X>
+  detail::NoSystem<X> linear_system(const X& /*x*/, const SystemSettings& /*settings*/) const {
     static_assert(std::same_as<typename X::Scalar, Scalar>,
                   "ravine: x and the blocks differ in scalar; write ResidualBlocks<float>");
-    return detail::SparseSystem<X, Source>({*this, settings.context.threads}, settings);
+    return {};
   }
 
  private:

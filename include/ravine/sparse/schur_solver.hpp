@@ -26,10 +26,11 @@ class SchurSolver {
       : plan_(jacobian, static_cast<int>(settings.parameters), settings.memory_limit),
         jacobian_cells_(cells_by_column(plan_.jacobian, size())),
         independent_cells_(cells_by_column(plan_.independent, size())),
-        independent_(Vector<Scalar>::Zero(plan_.independent.entries() + spare_entries)),
         reduced_(plan_.reduced.entries()),
         reduced_factor_(plan_.fronts, size(), settings.context.threads),
-        threads_(settings.context.threads) {}
+        threads_(settings.context.threads) {
+    resize_padded(independent_, plan_.independent.entries());
+  }
 
   [[nodiscard]] const EliminationPlan<Scalar>& plan() const { return plan_; }
   [[nodiscard]] const Vector<Scalar>& damping() const { return damping_; }

@@ -1,38 +1,64 @@
 #pragma once
 
+#include <array>
+
 #include <ravine/core/pack.hpp>
 #include <ravine/core/panel.hpp>
 
-// Products of blocks with a few rows and columns, whose sizes are known only at run time. A column
-// is covered by ever narrower registers, since most are shorter than one `Pack`.
+// Products of blocks with a few rows and columns, whose sizes are known only at run time. Columns
+// go by threes, and each is covered by ever narrower registers, since most are shorter than one
+// `Pack`.
 
 namespace ravine::detail {
 
-/// `Lanes` scalars in the register that suits them best.
+/// A few scalars in the register that suits them best, with the part of `Pack` that is needed here.
 template <Real Scalar, int Lanes>
-struct Stretch {
-  using Register = typename Eigen::internal::find_best_packet<Scalar, Lanes>::type;
-  static constexpr bool exists = Lanes == 1 || sizeof(Register) == Lanes * sizeof(Scalar);
+class Stretch {
+  using Best = typename Eigen::internal::find_best_packet<Scalar, Lanes>::type;
 
-  static EIGEN_ALWAYS_INLINE auto load(const Scalar* source) {
+ public:
+  static constexpr int size = Lanes;
+  static constexpr bool exists = Lanes == 1 || sizeof(Best) == Lanes * sizeof(Scalar);
+
+  Stretch() = default;
+  EIGEN_ALWAYS_INLINE explicit Stretch(Scalar value)
+      : value_(Eigen::internal::pset1<Register>(value)) {}
+
+  static EIGEN_ALWAYS_INLINE Stretch load(const Scalar* source) {
+    Stretch loaded;
+    loaded.value_ = Eigen::internal::ploadu<Register>(source);
+    return loaded;
+  }
+  EIGEN_ALWAYS_INLINE void store(Scalar* target) const { Eigen::internal::pstoreu(target, value_); }
+
+  friend EIGEN_ALWAYS_INLINE Stretch operator*(Stretch a, Stretch b) {
+    a.value_ = Eigen::internal::pmul(a.value_, b.value_);
+    return a;
+  }
+  friend EIGEN_ALWAYS_INLINE Stretch fma(Stretch a, Stretch b, Stretch c) {
+    a.value_ = Eigen::internal::pmadd(a.value_, b.value_, c.value_);
+    return a;
+  }
+
+ private:
+  static auto register_type() {
     if constexpr (Lanes == 1) {
-      return *source;
+      return Scalar{};
     } else {
-      return Eigen::internal::ploadu<Register>(source);
+      return Best{};
     }
   }
+  using Register = decltype(register_type());
 
-  static EIGEN_ALWAYS_INLINE auto splat(Scalar value) {
-    return Eigen::internal::pset1<decltype(load(nullptr))>(value);
-  }
+  Register value_;
 };
 
-/// Covers the entries from i to `count` with calls of `visit(stretch, i)`.
+/// Covers the entries from i to `count` with calls of `visit<Stretch>(i)`.
 template <Real Scalar, int Lanes = Pack<Scalar>::size, Object Visit>
 EIGEN_ALWAYS_INLINE void for_each_stretch(Index count, const Visit& visit, Index i = 0) {
   if constexpr (Stretch<Scalar, Lanes>::exists) {
     for (; i + Lanes <= count; i += Lanes) {
-      visit(Stretch<Scalar, Lanes>{}, i);
+      visit.template operator()<Stretch<Scalar, Lanes>>(i);
     }
   }
   if constexpr (Lanes > 1) {
@@ -40,49 +66,72 @@ EIGEN_ALWAYS_INLINE void for_each_stretch(Index count, const Visit& visit, Index
   }
 }
 
-/// out += sign a v, where the entries of v lie `step` apart.
-template <Real Scalar>
-EIGEN_ALWAYS_INLINE void add_columns(Scalar sign, Input<Scalar> a, const Scalar* v, Index step,
-                                     Scalar* out) {
-  for_each_stretch<Scalar>(a.rows, [=](auto stretch, Index i) {
-    auto sum = stretch.load(out + i);
-    for (Index k = 0; k < a.columns; ++k) {
-      sum = Eigen::internal::pmadd(stretch.load(&a(i, k)), stretch.splat(sign * v[k * step]), sum);
+/// Covers `count` columns with calls of `visit<Columns>(first)`, for up to three at a time.
+template <Object Visit>
+EIGEN_ALWAYS_INLINE void by_threes(Index count, const Visit& visit) {
+  Index k = 0;
+  for (; k + 3 <= count; k += 3) {
+    visit.template operator()<3>(k);
+  }
+  if (k + 2 == count) {
+    visit.template operator()<2>(k);
+  } else if (k + 1 == count) {
+    visit.template operator()<1>(k);
+  }
+}
+
+/// out += a v, for the first columns of a. Unless `squares` is null, it gains their rows' squares.
+template <Real Scalar, std::size_t Columns>
+EIGEN_ALWAYS_INLINE void add_columns(Input<Scalar> a, const std::array<Scalar, Columns>& v,
+                                     Scalar* out, std::type_identity_t<Scalar*> squares = nullptr) {
+  for_each_stretch<Scalar>(a.rows, [&]<Object S>(Index i) {
+    S entries[Columns];
+    S sum = S::load(out + i);
+    RAVINE_UNROLL for (std::size_t k = 0; k < Columns; ++k) {
+      entries[k] = S::load(&a(i, k));
+      sum = fma(entries[k], S(v[k]), sum);
     }
-    Eigen::internal::pstoreu(out + i, sum);
+    sum.store(out + i);
+    if (squares != nullptr) {
+      sum = S::load(squares + i);
+      RAVINE_UNROLL for (const S entry : entries) { sum = fma(entry, entry, sum); }
+      sum.store(squares + i);
+    }
   });
 }
 
-/// out += sign a' v.
-template <Real Scalar>
-EIGEN_ALWAYS_INLINE void add_dots(Scalar sign, Input<Scalar> a, const Scalar* v, Scalar* out) {
-  for_each_stretch<Scalar>(a.rows, [=](auto stretch, Index i) {
-    const auto right = stretch.load(v + i);
-    for (Index k = 0; k < a.columns; ++k) {
-      out[k] +=
-          sign * Eigen::internal::predux(Eigen::internal::pmul(stretch.load(&a(i, k)), right));
+/// Sums of a' v for the first columns of many a's. Whole packs are summed across only at the end.
+template <Real Scalar, int Columns>
+class DotSums {
+ public:
+  EIGEN_ALWAYS_INLINE DotSums() {
+    RAVINE_UNROLL for (int k = 0; k < Columns; ++k) {
+      packs_[k] = 0;
+      rest_[k] = 0;
     }
-  });
-}
+  }
 
-/// Adds the squared norm of each row of `a` to `out`.
-template <Real Scalar>
-EIGEN_ALWAYS_INLINE void add_squares(Input<Scalar> a, Scalar* out) {
-  for_each_stretch<Scalar>(a.rows, [=](auto stretch, Index i) {
-    auto sum = stretch.load(out + i);
-    for (Index k = 0; k < a.columns; ++k) {
-      sum = Eigen::internal::pmadd(stretch.load(&a(i, k)), stretch.load(&a(i, k)), sum);
+  EIGEN_ALWAYS_INLINE void add(Input<Scalar> a, const Scalar* v) {
+    Index i = 0;
+    for (; i + P::size <= a.rows; i += P::size) {
+      RAVINE_UNROLL for (int k = 0; k < Columns; ++k) {
+        packs_[k] = fma(P::load(&a(i, k)), P::load(v + i), packs_[k]);
+      }
     }
-    Eigen::internal::pstoreu(out + i, sum);
-  });
-}
+    for (; i < a.rows; ++i) {
+      RAVINE_UNROLL for (int k = 0; k < Columns; ++k) { rest_[k] += a(i, k) * v[i]; }
+    }
+  }
 
-template <Real Scalar>
-EIGEN_ALWAYS_INLINE void scale_entries(Scalar factor, Index count, Scalar* values) {
-  for_each_stretch<Scalar>(count, [=](auto stretch, Index i) {
-    Eigen::internal::pstoreu(
-        values + i, Eigen::internal::pmul(stretch.splat(factor), stretch.load(values + i)));
-  });
-}
+  [[nodiscard]] EIGEN_ALWAYS_INLINE Scalar operator[](int k) const {
+    return packs_[k].sum() + rest_[k];
+  }
+
+ private:
+  using P = Pack<Scalar>;
+
+  P packs_[Columns];
+  Scalar rest_[Columns];
+};
 
 }  // namespace ravine::detail

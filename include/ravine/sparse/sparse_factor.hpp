@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 #include <vector>
 
+#include <ravine/core/huge_pages.hpp>
 #include <ravine/sparse/front.hpp>
 #include <ravine/sparse/front_tree.hpp>
 
@@ -31,6 +34,7 @@ class SparseFactor {
       tallest = std::max(tallest, round_up(front.size, P::size));
     }
     values_ = storage_.shape(total + tallest, 1).data;
+    ask_for_huge_pages(values_, total * sizeof(Scalar));
     part_ = values_ + total;
   }
   SparseFactor(const SparseFactor&) = delete;

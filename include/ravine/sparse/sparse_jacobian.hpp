@@ -24,15 +24,19 @@ struct SparseJacobian {
   }
 
   template <Point X>
+  requires SparseProblem<Inner, X>
   auto linear_system(const X& /*x*/, const SystemSettings& settings) const {
+    using Source = detail::JacobianSource<X, Inner, Kind>;
+    return detail::SparseSystem<X, Source>({problem, loss, settings.parameters}, settings);
+  }
+
+  template <Point X>
+  detail::NoSystem<X> linear_system(const X& /*x*/, const SystemSettings& /*settings*/) const {
     static_assert(SparseProblem<Inner, X>,
                   "ravine: a sparse problem needs `void residuals(const Eigen::VectorXd& x, "
                   "Eigen::VectorXd& r) const` and `void linearize(const Eigen::VectorXd& x, "
                   "Eigen::VectorXd& r, Eigen::SparseMatrix<double>& J) const`");
-    if constexpr (SparseProblem<Inner, X>) {
-      using Source = detail::JacobianSource<X, Inner, Kind>;
-      return detail::SparseSystem<X, Source>({problem, loss, settings.parameters}, settings);
-    }
+    return {};
   }
 };
 

@@ -24,6 +24,19 @@ concept SparseSource = requires(Source& source, const X& x, Vector<typename X::S
   source.linearize(x, r, curvatures, room);
 };
 
+/// Stands in for the system of a problem that was refused, so that the refusal is the only error.
+template <Point X>
+struct NoSystem {
+  typename X::Scalar cost(const X&);
+  typename X::Scalar linearize(const X&);
+  const X& gradient();
+  const X& diagonal();
+  bool solve(const X&, X&);
+  void solve_again(const X&, X&);
+  void multiply(const X&, X&);
+  std::string_view method();
+};
+
 /// The `LinearSystem` for a sparse J. It analyses the pattern once, at the first point.
 template <Point X, SparseSource<X> Source>
 class SparseSystem {
@@ -46,8 +59,7 @@ class SparseSystem {
   Scalar linearize(const X& x) {
     const Scalar value =
         source_.linearize(x, held_.r, losses_ ? losses_->curvatures() : nullptr, [&] {
-          held_.jacobian.resize(source_.pattern().entries() + spare_entries);
-          held_.jacobian.tail(spare_entries).setZero();
+          resize_padded(held_.jacobian, source_.pattern().entries());
           return held_.jacobian.data();
         });
     if (!solver_) {
