@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ravine/core/huge_pages.hpp>
 #include <ravine/core/strips.hpp>
 #include <ravine/problem/least_squares.hpp>
 #include <ravine/step/linear_system.hpp>
@@ -29,7 +30,9 @@ class WideJacobian {
             " GB; raise it, or give the problem jacobian_times and jacobian_transpose_times");
     held_.r.resize(rows);
     held_.trial_r.resize(rows);
-    held_.jacobian.setZero(rows, settings.parameters);
+    held_.jacobian.resize(rows, settings.parameters);
+    ask_for_huge_pages(held_.jacobian.data(), held_.jacobian.size() * sizeof(Scalar));
+    held_.jacobian.setZero();
   }
 
   [[nodiscard]] static Scalar decay() { return 0; }
@@ -39,16 +42,17 @@ class WideJacobian {
 
   void times(const X& v, X& out) const {
     out.setZero(jacobian().rows());
-    for (Index j = 0; j < v.size(); ++j) {
-      out += v[j] * jacobian().col(j);
+    constexpr Index slice = 16;  // Few enough columns for the processor to foresee each.
+    for (Index j = 0; j < v.size(); j += slice) {
+      const Index width = std::min(slice, v.size() - j);
+      multiply(panel(jacobian()).middle_columns(j, width), panel(v).middle_rows(j, width),
+               Update::add, panel(out));
     }
   }
 
   void transpose_times(const X& u, X& out) const {
     out.resize(jacobian().cols());
-    for (Index j = 0; j < out.size(); ++j) {
-      out[j] = jacobian().col(j).dot(u);
-    }
+    inner_tiles<Scalar>(panel(jacobian()), panel(u), Update::assign, panel(out));
   }
 
   void kernel(const X& scales, Matrix<Scalar>& out) const {
@@ -59,12 +63,7 @@ class WideJacobian {
     for (Index first = 0; first < scales.size(); first += slice) {
       const Index width = std::min(slice, scales.size() - first);
       strips.reshape(m, width);
-      for (Index i = 0; i < strips.count(); ++i) {
-        strips.take(i, panel(jacobian()).middle_columns(first, width));
-        for (Index j = 0; j < width; ++j) {
-          strips[i].map().col(j) *= scales[first + j];
-        }
-      }
+      take_scaled(panel(jacobian()).middle_columns(first, width), &scales[first]);
       strips.update_lower(Update::add, panel(out), threads_);
     }
   }
@@ -78,7 +77,62 @@ class WideJacobian {
 
   [[nodiscard]] Held& held() const { return held_; }
 
+  /// J'r and the squared norms of the columns, in one pass over J.
+  void sum_columns(X& gradient, X& diagonal) const {
+    gradient.resize(jacobian().cols());
+    diagonal.resize(jacobian().cols());
+    with_widest_pack<Scalar>([a = panel(jacobian()), r = residuals().data(),
+                              slopes = gradient.data(), squares = diagonal.data()]<AnyPack P>() {
+      for (Index j = 0; j < a.columns; ++j) {
+        P slope = 0;
+        P square = 0;
+        Index i = 0;
+        for (; i + P::size <= a.rows; i += P::size) {
+          const P entry = P::load(&a(i, j));
+          slope = fma(entry, P::load(r + i), slope);
+          square = fma(entry, entry, square);
+        }
+        Scalar last_slope = 0;
+        Scalar last_square = 0;
+        for (; i < a.rows; ++i) {
+          last_slope += a(i, j) * r[i];
+          last_square += a(i, j) * a(i, j);
+        }
+        slopes[j] = slope.sum() + last_slope;
+        squares[j] = square.sum() + last_square;
+      }
+    });
+  }
+
  private:
+  /// Fills the strips with `a` times the scales. It reads `a` in the order in which that lies.
+  void take_scaled(Input<Scalar> a, const Scalar* scales) const {
+    constexpr Index height = Strips<Scalar>::height;
+    constexpr Index group = 8;
+    with_widest_pack<Scalar>([a, scales, &strips = held_.strips]<AnyPack P>() {
+      for (Index first = 0; first < a.columns; first += group) {
+        for (Index k = 0; k < strips.count(); ++k) {
+          const Panel<Scalar> strip = strips[k];
+          const Index rows = strips.rows_in(k);
+          for (Index j = first; j < std::min(first + group, a.columns); ++j) {
+            const Scalar* const source = &a(k * height, j);
+            const Scalar scale = scales[j];
+            Index i = 0;
+            for (; i + P::size <= rows; i += P::size) {
+              (P(scale) * P::load(source + i)).store(&strip(i, j));
+            }
+            for (Index spare = i; spare < strip.rows; spare += P::size) {
+              P(0).store(&strip(spare, j));
+            }
+            for (; i < rows; ++i) {
+              strip(i, j) = scale * source[i];
+            }
+          }
+        }
+      }
+    });
+  }
+
   int threads_;
   Held& held_;
 };
@@ -101,8 +155,7 @@ class DenseDualSource : public WideJacobian<Scalar> {
 
   Scalar linearize(const X& x, X& gradient, X& diagonal) const {
     detail::linearize(problem_, x, this->held().r, this->held().jacobian, bounds_);
-    this->transpose_times(this->residuals(), gradient);
-    diagonal = this->jacobian().colwise().squaredNorm().transpose();
+    this->sum_columns(gradient, diagonal);
     return this->residuals().squaredNorm() / 2;
   }
 

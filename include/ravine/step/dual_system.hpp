@@ -121,8 +121,12 @@ class DualSystem {
   void rescale(const X& damping) {
     const Scalar least = damping.minCoeff() + source_.decay();
     shift_ = std::isinf(least) ? 1 : least;
-    held_.spare = damping.unaryExpr(
-        [&](Scalar d) { return std::sqrt(shift_) / std::sqrt(d + source_.decay()); });
+    if (damping.maxCoeff() + source_.decay() == shift_) {
+      held_.spare.setOnes(damping.size());
+    } else {
+      held_.spare = damping.unaryExpr(
+          [&](Scalar d) { return std::sqrt(shift_) / std::sqrt(d + source_.decay()); });
+    }
     if (!has_kernel_ ||
         ((held_.spare - held_.scales).array().abs() > 8 * epsilon<Scalar> * held_.scales.array())
             .any()) {
