@@ -19,47 +19,40 @@ class MatrixFreeSource {
       : problem_(problem), r_(problem.residual_count()) {}
 
   Scalar cost(const X& x) {
+    trial_ = x;
     residuals(problem_, x, r_);
+    has_trial_ = true;
     return r_.squaredNorm() / 2;
   }
 
+  /// `diagonal` must be as the last call left it.
   Scalar linearize(const X& x, X& gradient, X& diagonal) {
-    x_ = x;
-    const Scalar value = cost(x);
+    const Scalar value = has_trial_ && x == trial_ ? r_.squaredNorm() / 2 : cost(x);
+    x_.swap(trial_);
+    has_trial_ = false;
     transpose_times(gradient);
     if constexpr (KnowsColumnNorms<Problem, X>) {
       problem_.squared_column_norms(x, diagonal);
       require_unresized(diagonal, x.size(), 1, "the column norms");
-      diagonal_ = diagonal;
     } else {
-      estimate_column_norms();
-      diagonal = diagonal_;
+      estimate_column_norms(diagonal);
     }
     return value;
   }
 
   void multiply(const X& v, Products /*products*/, X& out) {
     const Index rows = r_.size();
+    has_trial_ = false;
     problem_.jacobian_times(x_, v, r_);
     require_unresized(r_, rows, 1, "the product J v");
     transpose_times(out);
   }
 
-  void prepare(const X& damping) {
-    if constexpr (Preconditions<Problem, X>) {
-      damping_ = damping;
-    } else {
-      inverse_ = (diagonal_ + damping).cwiseInverse();
-    }
-  }
+  void prepare(const X& damping) requires Preconditions<Problem, X> { damping_ = &damping; }
 
-  void precondition(const X& b, X& out) const {
-    if constexpr (Preconditions<Problem, X>) {
-      problem_.precondition(x_, damping_, b, out);
-      require_unresized(out, b.size(), 1, "the preconditioned vector");
-    } else {
-      out = b.cwiseProduct(inverse_);
-    }
+  void precondition(const X& b, X& out) const requires Preconditions<Problem, X> {
+    problem_.precondition(x_, *damping_, b, out);
+    require_unresized(out, b.size(), 1, "the preconditioned vector");
   }
 
  private:
@@ -70,7 +63,7 @@ class MatrixFreeSource {
 
   /// For u of independent entries with variance 1, the mean of (J'u)_j^2 is |J_j|^2, in any units.
   /// Every point gets the same u's, so the first one shows whether the last estimate still holds.
-  void estimate_column_norms() {
+  void estimate_column_norms(X& diagonal) {
     constexpr Index most_probes = 16;
     const bool exact = r_.size() <= most_probes;
     const Index probes = std::min(r_.size(), most_probes);
@@ -83,13 +76,13 @@ class MatrixFreeSource {
       product_.resize(x_.size());
       transpose_times(product_);
       if (probe == 0) {
-        if (!exact && first_product_.size() > 0 && columns_barely_changed()) {
+        if (!exact && first_product_.size() > 0 && columns_barely_changed(diagonal)) {
           return;
         }
         first_product_ = product_;
-        diagonal_.setZero(x_.size());
+        diagonal.setZero(x_.size());
       }
-      diagonal_ += product_.cwiseAbs2() * (exact ? 1 : Scalar{1} / most_probes);
+      diagonal += product_.cwiseAbs2() * (exact ? 1 : Scalar{1} / most_probes);
     }
   }
 
@@ -114,14 +107,16 @@ class MatrixFreeSource {
   }
 
   /// No column has moved by much of its norm, or has collapsed.
-  [[nodiscard]] bool columns_barely_changed() const {
-    return ((product_ - first_product_).array().square() <= Scalar{0.05F} * diagonal_.array() &&
+  [[nodiscard]] bool columns_barely_changed(const X& diagonal) const {
+    return ((product_ - first_product_).array().square() <= Scalar{0.05F} * diagonal.array() &&
             product_.array().abs() >= Scalar{1e-4F} * first_product_.array().abs())
         .all();
   }
 
   const Problem& problem_;
-  X r_, x_, diagonal_, damping_, inverse_, product_, first_product_;
+  const X* damping_ = nullptr;
+  X r_, x_, trial_, product_, first_product_;
+  bool has_trial_ = false;  ///< Whether `r_` still holds the residuals at `trial_`.
 };
 
 }  // namespace ravine::detail

@@ -154,6 +154,27 @@ TEST_CASE("both systems meet the optimality conditions under bounds") {
   CHECK(((x - problem.dense(x).gradient).cwiseMax(-limit).cwiseMin(limit) - x).norm() < 1e-6);
 }
 
+TEST_CASE("matrix-free steps solve equations in a few steps, with no evaluation twice") {
+  struct Counted : Products {
+    using Products::Products;
+    mutable Index calls = 0;
+    void residuals(const VectorXd& x, VectorXd& r) const {
+      ++calls;
+      Products::residuals(x, r);
+    }
+  };
+  Counted problem(80, 40, GENERATE(1, 2, 3));
+  problem.b = problem.a * VectorXd::Constant(40, 0.3);
+  const auto near_zero = [](const ravine::Progress<>& now) {
+    return now.cost < 1e-20 ? ravine::Action::stop : ravine::Action::proceed;
+  };
+  VectorXd x = VectorXd::Zero(40);
+  const auto result = LevenbergMarquardt().minimize(problem, x, near_zero);
+  CHECK(result.cost < 1e-20);
+  CHECK(result.iterations <= 6);
+  CHECK(problem.calls == result.evaluations);
+}
+
 TEST_CASE("a problem's own column norms and preconditioner are used") {
   struct Helpful : Products {
     using Products::Products;

@@ -51,9 +51,14 @@ void check_system(System& system, const Dense& dense, const VectorXd& damping, d
   VectorXd out(damping.size());
   REQUIRE(system.solve(damping, out));
   const VectorXd b = ravine::Random(9).normal(damping.size(), 1);
-  if constexpr (requires { system.solve_closely(b, 0, 0, out); }) {
+  if (system.method() == "conjugate gradients") {
     CHECK(-dense.gradient.dot(out) >= -0.6 * dense.gradient.dot(expected));
-    system.solve_closely(-dense.gradient, 1e-22, 1000, out);
+    const VectorXd finite = damping.array().isInf().select(0, damping);
+    VectorXd change;
+    for (int round = 0; round < 8; ++round) {  // Each takes two digits off the residual.
+      system.solve_again(-dense.gradient - dense.gram * out - finite.cwiseProduct(out), change);
+      out += change;
+    }
     close(out, expected);
     system.solve_again(b, out);
     CHECK(b.dot(out) == Approx(b.dot(dense.solve(damping, b))).epsilon(0.02));
