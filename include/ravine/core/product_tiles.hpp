@@ -44,6 +44,18 @@ EIGEN_ALWAYS_INLINE void apply(Update update, Scalar value, Scalar& target) {
   target = update == Update::assign ? value : target + (update == Update::add ? value : -value);
 }
 
+/// For a pack that several products share. GCC would load it anew for each of them.
+template <AnyPack P>
+EIGEN_ALWAYS_INLINE P in_register(P pack) {
+#if defined(__GNUC__) && !defined(__clang__) && defined(EIGEN_VECTORIZE_AVX2)
+  auto value = pack.raw();
+  __asm__("" : "+v"(value));
+  return P::from(value);
+#else
+  return pack;
+#endif
+}
+
 /// What `outer_tile` reads and writes.
 template <Real Scalar>
 struct TileOperands {
@@ -67,7 +79,9 @@ EIGEN_DONT_INLINE void outer_tile(const TileOperands<Scalar>& operands) {
     }
     for (Index k = 0; k < depth; ++k, a += a_stride, b.data += b.down) {
       P left[Packs];
-      RAVINE_UNROLL for (int i = 0; i < Packs; ++i) { left[i] = P::load(a + i * P::size); }
+      RAVINE_UNROLL for (int i = 0; i < Packs; ++i) {
+        left[i] = in_register(P::load(a + i * P::size));
+      }
       RAVINE_UNROLL for (int j = 0; j < Columns; ++j) {
         const P factor(b.data[j * b.across]);
         RAVINE_UNROLL for (int i = 0; i < Packs; ++i) {
@@ -147,9 +161,11 @@ EIGEN_DONT_INLINE void inner_tile(const Input<Scalar>& a, const Input<Scalar>& b
     const Index whole = a.rows - a.rows % P::size;
     for (Index k = 0; k < whole; k += P::size) {
       P left[Rows];
-      RAVINE_UNROLL for (int i = 0; i < Rows; ++i) { left[i] = P::load(&a(k, row + i)); }
+      RAVINE_UNROLL for (int i = 0; i < Rows; ++i) {
+        left[i] = in_register(P::load(&a(k, row + i)));
+      }
       RAVINE_UNROLL for (int j = 0; j < Columns; ++j) {
-        const P right = P::load(&b(k, column + j));
+        const P right = in_register(P::load(&b(k, column + j)));
         RAVINE_UNROLL for (int i = 0; i < Rows; ++i) {
           sums[j][i] = fma(left[i], right, sums[j][i]);
         }

@@ -114,9 +114,9 @@ class ConvolutionStage {
       }
       for (Index k = 0; k < depth; ++k) {
         P held[Height];
-        RAVINE_UNROLL for (int i = 0; i < Height; ++i) { held[i] = left(k, i); }
+        RAVINE_UNROLL for (int i = 0; i < Height; ++i) { held[i] = in_register(left(k, i)); }
         RAVINE_UNROLL for (int j = 0; j < width; ++j) {
-          const P value = right(k, j);
+          const P value = in_register(right(k, j));
           RAVINE_UNROLL for (int i = 0; i < Height; ++i) {
             sums[i][j] = fma(held[i], value, sums[i][j]);
           }
