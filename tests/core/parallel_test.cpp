@@ -1,6 +1,8 @@
 #include <ravine/core/parallel.hpp>
 
+#include <atomic>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "tests/support/test.hpp"
@@ -27,6 +29,21 @@ TEST_CASE("a reduction folds in task order, each fold seeing its own task's work
   std::vector<Index> expected(200);
   std::iota(expected.begin(), expected.end(), 0);
   CHECK(folded == expected);
+}
+
+TEST_CASE("loops from several threads, one straight after another, keep to their own workers") {
+  std::atomic<int> faults = 0;
+  const auto run_loops = [&](int workers) {
+    for (int loop = 0; loop < 300; ++loop) {
+      std::vector<int> runs(workers);
+      parallel_for(workers, 7, [&](Index, int worker) { ++runs.at(worker); });
+      faults += std::accumulate(runs.begin(), runs.end(), 0) != 7;
+    }
+  };
+  std::thread other(run_loops, 5);
+  run_loops(2);
+  other.join();
+  CHECK(faults == 0);
 }
 
 TEST_CASE("an exception in a task reaches the caller") {

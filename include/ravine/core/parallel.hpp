@@ -5,7 +5,6 @@
 #include <concepts>
 #include <exception>
 #include <functional>
-#include <memory>
 #include <thread>
 #include <utility>
 
@@ -120,36 +119,92 @@ void wait_until(Ready ready) {
   }
 }
 
-/// One threaded loop. The caller works too and waits only for tasks that have begun, so a busy
-/// pool cannot hold it up. Workers that start late find no task left, and touch only this object.
+/// One threaded loop. The caller works too and waits only for helpers that have begun, so a busy
+/// pool cannot hold it up.
 class Team {
  public:
   Team(Index tasks, const Task& work, const Task* fold) : tasks_(tasks), work_(work), fold_(fold) {}
 
   static void run(int workers, Index tasks, const Task& work, const Task* fold) {
-    const auto team = std::make_shared<Team>(tasks, work, fold);
+    Team team(tasks, work, fold);
     if (Eigen::ThreadPool* const threads = pool()) {
-      for (int worker = 1; worker < workers; ++worker) {
-        threads->Schedule([team, worker] { team->serve(worker); });
-      }
+      const Invitation invitation(team, workers - 1, *threads);
+      team.serve(0);
+    } else {
+      team.serve(0);
     }
-    team->serve(0);
-    wait_until([&] { return team->finished_ == tasks; });
-    if (team->error_) {
-      std::rethrow_exception(std::exchange(team->error_, nullptr));
+    if (team.error_) {
+      std::rethrow_exception(team.error_);
     }
   }
 
  private:
+  /// Where helpers join a team. One that comes late finds no seat, or one in a later team. So a
+  /// door is never destroyed, and there are as many as loops have ever run at once.
+  struct Door {
+    std::atomic<bool> taken = true;
+    std::atomic<int> seats = 0;
+    std::atomic<int> returned = 0;
+    Team* team = nullptr;
+    Door* next = nullptr;
+
+    static Door& take() {
+      static std::atomic<Door*> newest = nullptr;
+      for (Door* door = newest; door != nullptr; door = door->next) {
+        if (!door->taken.exchange(true)) {
+          return *door;
+        }
+      }
+      auto* const door = new Door;
+      while (!newest.compare_exchange_weak(door->next, door)) {
+      }
+      return *door;
+    }
+
+    void enter() {
+      for (int seat = seats; seat > 0;) {
+        if (seats.compare_exchange_weak(seat, seat - 1)) {
+          team->serve(seat);
+          ++returned;
+          return;
+        }
+      }
+    }
+  };
+
+  /// Lets helpers in for as long as it lives, and then waits for those that came.
+  class Invitation {
+   public:
+    Invitation(Team& team, int helpers, Eigen::ThreadPool& threads) : helpers_(helpers) {
+      door_.team = &team;
+      door_.returned = 0;
+      door_.seats = helpers;
+      for (int helper = 0; helper < helpers; ++helper) {
+        threads.Schedule([door = &door_] { door->enter(); });  // Small enough not to allocate.
+      }
+    }
+    Invitation(const Invitation&) = delete;
+    Invitation& operator=(const Invitation&) = delete;
+    ~Invitation() {
+      const int entered = helpers_ - door_.seats.exchange(0);
+      wait_until([&] { return door_.returned == entered; });
+      door_.taken = false;
+    }
+
+   private:
+    Door& door_ = Door::take();
+    int helpers_;
+  };
+
   void serve(int worker) {
     const TeamMember member;
     for (Index task = next_++; task < tasks_; task = next_++) {
       attempt(work_, task, worker);
       if (fold_ != nullptr) {
-        wait_until([&] { return finished_ == task; });
+        wait_until([&] { return folded_ == task; });
         attempt(*fold_, task, worker);
+        ++folded_;
       }
-      ++finished_;
     }
   }
 
@@ -169,7 +224,7 @@ class Team {
   const Task& work_;
   const Task* fold_;
   std::atomic<Index> next_ = 0;
-  std::atomic<Index> finished_ = 0;
+  std::atomic<Index> folded_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
