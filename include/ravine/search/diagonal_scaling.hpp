@@ -25,16 +25,18 @@ namespace ravine::detail {
 ///
 /// Any diagonal spreads out a cluster of eigenvalues, such as that of a multiple of the identity
 /// plus a few outliers, which BFGS would solve in a few steps. So D is at first only a candidate,
-/// and is put to use once it foretells new pairs clearly better than the diagonal in use.
+/// and is put to use once it foretells new pairs clearly better than the first diagonal. It is put
+/// aside again if it loses that lead, which the first few steps alone can give it.
 template <Real Scalar>
 class DiagonalScaling {
  public:
   /// Starts from the diagonal in use. If that is `rough`, any improvement is used at once.
   void start(const Vector<Scalar>& diagonal, bool rough) {
     in_use_ = rough;
+    has_rival_ = !rough;
     if (!rough) {
-      resize_large(candidate_, diagonal.size());
-      candidate_ = diagonal;
+      resize_large(spare_, diagonal.size());
+      spare_ = diagonal;
     }
     mismatch_ = 0.5;
     advantage_ = 0;
@@ -51,7 +53,8 @@ class DiagonalScaling {
       return;  // Little is left to learn, and two more passes would show in the time.
     }
     Sweep<Scalar>& sweep = v.sweep;
-    Scalar* const diagonal = (in_use_ ? v.diagonal : candidate_).data();
+    Scalar* const diagonal = (in_use_ ? v.diagonal : spare_).data();
+    const Scalar* const rival = has_rival_ ? (in_use_ ? spare_ : v.diagonal).data() : nullptr;
     const auto terms_of = [direction = v.ascent.data(), before = v.trial_gradient.data(),
                            after = v.gradient.data()]<class Value>(Cursor<Scalar, Value> at,
                                                                    Value d) {
@@ -62,9 +65,9 @@ class DiagonalScaling {
     };
     const auto terms = [=](auto at) { return terms_of(at, at(diagonal)); };
     const auto [step_total, change_total, rival_step, rival_change] =
-        sweep.template sum<4>([=, rival = v.diagonal.data(), in_use = in_use_](auto at) {
+        sweep.template sum<4>([=](auto at) {
           const auto own = terms(at);
-          const auto other = in_use ? own : terms_of(at, at(rival));
+          const auto other = rival == nullptr ? own : terms_of(at, at(rival));
           return std::array{own[0], own[1], other[0], other[1]};
         });
     if (!std::isnormal(step_total) || !std::isnormal(change_total)) {
@@ -85,13 +88,13 @@ class DiagonalScaling {
       return std::array{r * r, if_less(Value{tiny}, a + b, Value{1}, Value{0})};
     });
     mismatch_ += 0.2 * (squares / moved - mismatch_);
-    if (!in_use_) {
+    if (has_rival_) {
       // The product of the two totals is least, for a given pair, when D y is parallel to s.
       advantage_ +=
           0.25 * (std::log(rival_step / step_total * (rival_change / change_total)) - advantage_);
-      in_use_ = advantage_ > std::log(2.5);
-      if (in_use_) {
-        v.diagonal.swap(candidate_);
+      if (in_use_ ? advantage_ < 0 : advantage_ > std::log(2.5)) {
+        in_use_ = !in_use_;
+        v.diagonal.swap(spare_);
       }
     }
   }
@@ -107,11 +110,12 @@ class DiagonalScaling {
  private:
   static constexpr Scalar tiny = 16 * std::numeric_limits<Scalar>::min();
 
-  Vector<Scalar> candidate_;
+  Vector<Scalar> spare_;   // Whichever of the candidate and the first diagonal is not in use.
   double mismatch_ = 0.5;  // The running mean of r^2.
   double advantage_ = 0;   // The running mean of the logarithm of the candidate's lead.
   Index steps_ = 0;
   bool in_use_ = false;
+  bool has_rival_ = false;
 };
 
 }  // namespace ravine::detail

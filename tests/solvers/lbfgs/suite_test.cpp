@@ -102,6 +102,13 @@ TEST_CASE("Pairs in float cost no accuracy on an ill-conditioned problem") {
   CHECK(outcome.result.evaluations < 500);    // A learnt diagonal would break up the cluster at 1.
 }
 
+TEST_CASE("A learnt diagonal is put aside where the variables have the same unit", "[large]") {
+  const SmoothCase problem{"", smooth::membrane(60, 5), VectorXd::Zero(3600)};
+  const Index plain =
+      solve(problem, LBFGS({.tolerance = 1e-10, .learn_scaling = false})).result.evaluations;
+  CHECK(solve(problem, LBFGS({.tolerance = 1e-10})).result.evaluations < 1.25 * plain);
+}
+
 /// The slow and obvious lasso: each coordinate in turn to its own minimum.
 VectorXd coordinate_descent(const Eigen::MatrixXd& a, const VectorXd& b, const VectorXd& l1,
                             const Bounds<double>& box) {
