@@ -9,6 +9,7 @@
 #include <ravine/core/parallel.hpp>
 #include <ravine/problem/least_squares.hpp>
 #include <ravine/problem/objective.hpp>
+#include <ravine/problem/row_blocks.hpp>
 
 namespace ravine {
 
@@ -34,60 +35,57 @@ concept SmoothProblem = Objective<Problem, X> || RowBlockProblem<Problem, X> ||
 
 namespace detail {
 
-/// Some rows of a least-squares problem, and their share of its cost and gradient.
-template <Real Scalar>
-struct GradientRows {
-  Vector<Scalar> r;
-  Matrix<Scalar> jacobian;
-
-  void resize(Index rows, Index columns) {
-    r.resize(rows);
-    jacobian.setZero(rows, columns);  // A problem may write only the entries that are not zero.
-  }
-
-  template <Point X>
-  Scalar add_to(X& gradient) const {
-    gradient.noalias() += jacobian.transpose().lazyProduct(r);
-    return r.squaredNorm() / 2;
-  }
-};
+/// Adds J'r to the gradient, and returns |r|^2 / 2.
+template <Point X, Real Scalar>
+Scalar add_gradient(const Vector<Scalar>& r, const Matrix<Scalar>& jacobian, X& gradient) {
+  gradient.noalias() += jacobian.transpose().lazyProduct(r);
+  return r.squaredNorm() / 2;
+}
 
 /// |r|^2 / 2 and J'r from blocks of rows, so that J is never held whole.
 template <Point X, RowBlockProblem<X> Problem, Real Scalar = typename X::Scalar>
 Scalar row_block_gradient(const Problem& problem, const X& x, X& g, const Context& context) {
-  constexpr Index height = 256;
-  const auto rows = static_cast<Index>(problem.residual_count());
-  const Index tasks = block_count(rows, height);
-  const int workers = worker_count(ThreadSafe<Problem> ? context.threads : 1, tasks,
-                                   20 * static_cast<double>(rows * x.size()));
+  const RowTasks tasks(static_cast<Index>(problem.residual_count()), 20 * x.size(),
+                       ThreadSafe<Problem> ? context.threads : 1);
   struct Part {
-    GradientRows<Scalar> full;
-    GradientRows<Scalar> last;  // Apart, so that no buffer is ever resized.
+    RowBuffers<Scalar> buffers;
     X gradient;
-    Scalar cost = 0;
+    double cost = 0;
   };
   auto& parts = context.workspace.get<std::vector<Part>>();
-  parts.resize(workers);
+  parts.resize(tasks.workers);
   double cost = 0;
   g.setZero();
   parallel_reduce(
-      workers, tasks,
+      tasks.workers, tasks.count(),
       [&](Index task, int worker) {
         Part& part = parts[worker];
-        const Index count = std::min(height, rows - task * height);
-        GradientRows<Scalar>& block = count == height ? part.full : part.last;
-        block.resize(count, x.size());
-        problem.linearize_rows(x, task * height, block.r, block.jacobian);
-        require_unresized(block.r, count, 1, "r");
-        require_unresized(block.jacobian, count, x.size(), "J");
         part.gradient.setZero(x.size());
-        part.cost = block.add_to(part.gradient);
+        part.cost = 0;
+        tasks.for_each_block(task, [&](Index first, Index count) {
+          const auto& rows = part.buffers.linearize(problem, x, first, count);
+          part.cost += add_gradient(rows.r, rows.jacobian, part.gradient);
+        });
       },
       [&](Index /*task*/, int worker) {
         g += parts[worker].gradient;
         cost += parts[worker].cost;
       });
   return static_cast<Scalar>(cost);
+}
+
+/// `f(x, g)` from a whole Jacobian, for as long as no other problem uses the workspace.
+template <Point X, DenseProblem<X> Problem, Real Scalar = typename X::Scalar>
+auto dense_objective(const Problem& problem, Index variables, const Context& context,
+                     BoundsView<typename X::Scalar> bounds) {
+  struct Rows : RowBuffers<Scalar>::Rows {};
+  Rows& rows = context.workspace.get<Rows>();
+  rows.r.resize(static_cast<Index>(problem.residual_count()));
+  rows.jacobian.setZero(rows.r.size(), variables);  // A problem may skip what is always zero.
+  return [&problem, &rows, bounds](const X& x, X& g) {
+    linearize(problem, x, rows.r, rows.jacobian, bounds);
+    return add_gradient(rows.r, rows.jacobian, g.setZero());
+  };
 }
 
 /// The cost at x, and its gradient in g, from whatever the problem offers most cheaply.
@@ -110,11 +108,7 @@ Scalar cost_and_gradient(Problem& problem, const X& x, X& g, const Context& cont
   } else if constexpr (RowBlockProblem<Problem, X>) {
     return row_block_gradient(problem, x, g, context);
   } else if constexpr (DenseProblem<Problem, X>) {
-    auto& rows = context.workspace.get<GradientRows<Scalar>>();
-    rows.resize(static_cast<Index>(problem.residual_count()), x.size());
-    linearize(problem, x, rows.r, rows.jacobian, bounds);
-    g.setZero();
-    return rows.add_to(g);
+    return dense_objective<X>(problem, x.size(), context, bounds)(x, g);
   } else {
     auto& sums = context.workspace.get<NormalEquations<Scalar, X::RowsAtCompileTime>>();
     sums.set_zero(x.size());
@@ -122,6 +116,34 @@ Scalar cost_and_gradient(Problem& problem, const X& x, X& g, const Context& cont
     g = sums.gradient;
     return sums.cost;
   }
+}
+
+/// The same as `f(x, g)` for one run of a solver, which lets it keep what it finds from one point
+/// to the next. If it has `sharpen()`, its gradients may be rough until that is called.
+template <Point X, SmoothProblem<X> Problem>
+auto objective_for_one_run(Problem& problem, Index variables, const Context& context,
+                           BoundsView<typename X::Scalar> bounds) {
+  if constexpr (CountsResiduals<Problem>) {
+    validate_sizes(problem, variables);
+  }
+  if constexpr (requires { problem.template for_one_run<X>(variables, context, bounds); }) {
+    return problem.template for_one_run<X>(variables, context, bounds);
+  } else if constexpr (DenseProblem<Problem, X> && !Objective<Problem, X> &&
+                       !RowBlockProblem<Problem, X>) {
+    return dense_objective<X>(problem, variables, context, bounds);
+  } else {
+    return [&problem, context, bounds](const X& x, X& g) {
+      return cost_and_gradient(problem, x, g, context, bounds);
+    };
+  }
+}
+
+/// For a call from outside any solver.
+template <Object Function, Point X>
+typename X::Scalar in_own_context(const Function& f, const X& x, X& g) {
+  Workspace workspace;
+  g.resize(x.size());
+  return f(x, g, Context{workspace});
 }
 
 /// Gives `f(x, g)` and `f(x, g, context)` to a class that defines the form with bounds.
@@ -135,9 +157,7 @@ class ObjectiveForms {
 
   template <Point X>
   typename X::Scalar operator()(const X& x, X& g) const {
-    Workspace workspace;
-    g.resize(x.size());
-    return (*this)(x, g, {workspace});
+    return in_own_context(*this, x, g);
   }
 };
 
@@ -154,8 +174,13 @@ class SumOfSquares : public detail::ObjectiveForms<SumOfSquares<Problem>> {
   template <Point X>
   typename X::Scalar operator()(const X& x, X& g, const Context& context,
                                 BoundsView<typename X::Scalar> bounds) const {
-    detail::validate_sizes(problem_, x.size());
-    return detail::cost_and_gradient(std::as_const(problem_), x, g, context, bounds);
+    return for_one_run<X>(x.size(), context, bounds)(x, g);
+  }
+
+  template <Point X>
+  auto for_one_run(Index variables, const Context& context,
+                   BoundsView<typename X::Scalar> bounds) const {
+    return detail::objective_for_one_run<X>(std::as_const(problem_), variables, context, bounds);
   }
 
  private:

@@ -1,35 +1,92 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <ostream>
+#include <type_traits>
 #include <utility>
 
 #include <ravine/problem/as_objective.hpp>
 #include <ravine/problem/autodiff.hpp>
 #include <ravine/problem/finite_difference.hpp>
+#include <ravine/problem/running_gradient.hpp>
 
-// Gradients for free. A gradient is the Jacobian of a single residual, so all the work is done
-// there.
+// Gradients for free, for a function of x alone.
 
 namespace ravine {
 
-/// The objective whose value is a problem's only residual.
-template <CountsResiduals Problem>
-class SingleResidual : public detail::ObjectiveForms<SingleResidual<Problem>> {
+/// An objective whose gradient comes from dual numbers. See `autodiff`.
+template <Object Function>
+class DualGradient {
  public:
-  explicit SingleResidual(Problem problem) : problem_(std::move(problem)) {}
-
-  using detail::ObjectiveForms<SingleResidual>::operator();
+  explicit DualGradient(Function function) : function_(std::move(function)) {}
 
   template <Point X>
-  typename X::Scalar operator()(const X& x, X& g, const Context& context,
+  typename X::Scalar operator()(const X& x, X& g) const {
+    return detail::in_own_context(*this, x, g);
+  }
+
+  template <Point X>
+  typename X::Scalar operator()(const X& x, X& g, const Context& context) const {
+    using D = Dual<typename X::Scalar, detail::derivatives_per_pass<X>>;
+    struct Variables {
+      Eigen::Matrix<D, SmallPoint<X> ? int{X::RowsAtCompileTime} : Eigen::Dynamic, 1> duals;
+    };
+    detail::Scratch<Variables, std::conditional_t<SmallPoint<X>, X, Eigen::VectorXd>> variables(
+        context.workspace);
+    auto& p = variables->duals;
+    p.resize(x.size());
+    detail::seed(x, 0, p);
+    for (Index first = 0;; first += D::count) {
+      const D cost = evaluate<D>(p);
+      const Index end = std::min(first + D::count, x.size());
+      for (Index j = first; j < end; ++j) {
+        g[j] = cost.partial(static_cast<int>(j - first));
+      }
+      if (end == x.size()) {
+        return cost.value();
+      }
+      for (Index j = first; j < std::min(end + D::count, x.size()); ++j) {
+        p[j] = detail::seeded<D>(x[j], j - end);
+      }
+    }
+  }
+
+ private:
+  template <DualNumber D, Column Duals>
+  RAVINE_FLATTEN EIGEN_DONT_INLINE D evaluate(const Duals& p) const {
+    static_assert(std::invocable<const Function&, const Duals&>,
+                  "ravine: autodiff needs a function of (const auto& x); for one that takes "
+                  "Eigen::VectorXd, use ravine::finite_difference");
+    if constexpr (std::invocable<const Function&, const Duals&>) {
+      return function_(p);
+    } else {
+      return {};
+    }
+  }
+
+  Function function_;
+};
+
+/// An objective whose gradient comes from differences. See `finite_difference`. It is the only
+/// residual of a problem.
+template <CountsResiduals Problem>
+class DifferencedGradient : public detail::ObjectiveForms<DifferencedGradient<Problem>> {
+ public:
+  explicit DifferencedGradient(Problem problem) : problem_(std::move(problem)) {}
+
+  using detail::ObjectiveForms<DifferencedGradient>::operator();
+
+  template <Point X>
+  typename X::Scalar operator()(const X& x, X& g, const Context& /*context*/,
                                 BoundsView<typename X::Scalar> bounds) const {
-    struct Row : detail::GradientRows<typename X::Scalar> {};
-    Row& row = context.workspace.get<Row>();
-    row.resize(1, x.size());
-    detail::linearize(problem_, x, row.r, row.jacobian, bounds);
-    g = row.jacobian.row(0).transpose();
-    return row.r[0];
+    return detail::RunningGradient<X, Problem>(problem_, bounds, /*sharp=*/true)(x, g);
+  }
+
+  template <Point X>
+  detail::RunningGradient<X, Problem> for_one_run(Index /*variables*/, const Context& /*context*/,
+                                                  BoundsView<typename X::Scalar> bounds) const {
+    return {problem_, bounds, /*sharp=*/false};
   }
 
  private:
@@ -40,16 +97,15 @@ class SingleResidual : public detail::ObjectiveForms<SingleResidual<Problem>> {
 /// That takes one pass for every eight variables, so write the gradient of a large problem
 /// yourself.
 template <Object Function>
-auto autodiff(Function function) {
-  return SingleResidual(
-      autodiff(1, [f = std::move(function)](const auto& x, auto& r) { r[0] = f(x); }));
+DualGradient<Function> autodiff(Function function) {
+  return DualGradient<Function>(std::move(function));
 }
 
 /// The objective `function(x)`, with its gradient from central differences that stay within the
-/// bounds. Forward ones are of no use near a minimum.
+/// bounds. A solver takes forward ones instead while it is far from the minimum.
 template <Object Function>
 auto finite_difference(Function function) {
-  return SingleResidual(finite_difference(
+  return DifferencedGradient(finite_difference(
       1, [f = std::move(function)](const auto& x, auto& r) mutable { r[0] = f(x); }));
 }
 

@@ -22,6 +22,10 @@ class ProbeSteps {
   [[nodiscard]] double step(Index i) const { return v_.trial[i] - path_.x()[i]; }
   [[nodiscard]] double change_in(Index i) const { return v_.trial_gradient[i] - v_.gradient[i]; }
 
+  [[nodiscard]] double size(Index i) const {
+    return std::max(std::abs(path_.x()[i]), std::abs(v_.origin[i]));
+  }
+
   /// Whether the variable has no finer place than its step leads to.
   [[nodiscard]] bool is_shortest(Index i) const {
     return std::abs(v_.ascent[i]) <= 2 * shortest(i);
@@ -65,6 +69,14 @@ class ProbeSteps {
       v_.ascent[i] = up ? -1 : 1;
       const double slope = std::abs(v_.gradient[i] + place.penalty_slope(-v_.ascent[i]));
       set_length(i, slope > 0 ? share / slope : 0);
+    }
+  }
+
+  /// Steps either way, by this share of each variable's size.
+  void plan_by_size(double share) {
+    for (Index i = 0; i < v_.ascent.size(); ++i) {
+      v_.ascent[i] = random_.uniform() < 0.5 ? 1 : -1;
+      set_length(i, share * size(i));
     }
   }
 

@@ -23,6 +23,8 @@ struct DescentTask {
   std::function<bool(const Result<Scalar>&, const Vector<Scalar>& x)> report;
   Breakpoints<Scalar> breaks;
   bool differenced = false;
+  /// Asks for the best gradients from now on. True if earlier ones were rougher.
+  std::function<bool()> sharpen = [] { return false; };
 };
 
 /// A descent in progress: it evaluates trial points, accepts them, and knows how much of a change
@@ -69,6 +71,19 @@ class Descent {
   [[nodiscard]] double noise() const { return rounding() + allowance_; }
 
   void update_x_rounding() { x_rounding_ = path_.rounding(); }
+
+  /// No verdict may rest on a rough gradient. True if this one may have been so, and is now
+  /// replaced.
+  bool sharpen() {
+    if (!task_.sharpen()) {
+      return false;
+    }
+    v_.ascent.setZero();
+    if (!std::isnan(sample(path_.move(0)))) {
+      v_.gradient.swap(v_.trial_gradient);
+    }
+    return true;
+  }
 
   /// Looks for unforeseen noise along the path up to `step`. True if there is some.
   bool find_noise(double step) {

@@ -50,10 +50,10 @@ class DescentLoop {
       memory_.begun = true;
     }
     while (!descent_.finished()) {
-      if (options_.gradient_tolerance > 0 && path_.steepest() < options_.gradient_tolerance) {
-        descent_.finish(Status::converged);
-      } else {
+      if (!(options_.gradient_tolerance > 0 && path_.steepest() < options_.gradient_tolerance)) {
         iterate();
+      } else if (!descent_.sharpen()) {
+        descent_.finish(Status::converged);
       }
     }
     memory_.fallen = descent_.fallen();
@@ -80,7 +80,9 @@ class DescentLoop {
     }
     DescentLine<Scalar> line(descent_);
     if (const auto cause = watch_.objection(-line.start().slope / 2, line.is_null())) {
-      review(*cause);
+      if (!descent_.sharpen()) {
+        review(*cause);
+      }
       return;
     }
     const LineOutcome outcome = search_(std::ref(line), line.start());
@@ -89,7 +91,7 @@ class DescentLoop {
     path_.allow_bounds();
     if (moved && !outcome.met && descent_.has_run_away()) {
       descent_.finish(Status::unbounded);
-    } else if (!moved && !descent_.finished()) {
+    } else if (!moved && !descent_.finished() && !descent_.sharpen()) {
       descent_.update_x_rounding();
       if (line.failed_step() == 0 || !descent_.find_noise(line.failed_step())) {
         review(Cause::failure);

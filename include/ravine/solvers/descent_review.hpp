@@ -36,6 +36,9 @@ class DescentReview {
         lenient_(lenient) {}
 
   Finding run() {
+    if (descent_.differenced()) {
+      measure_stiffness();
+    }
     Index unsettled = steps_.plan(budget_);
     if (unsettled == 0) {
       return check_vertex();
@@ -117,6 +120,15 @@ class DescentReview {
     return Finding::unclear;
   }
 
+  /// Noise in a differenced gradient looks like great stiffness, which would excuse any gain. So
+  /// the cost itself sets a limit, over a step that is long enough for noise not to count.
+  void measure_stiffness() {
+    constexpr double share = std::same_as<Scalar, double> ? 1e-4 : 1e-2;
+    steps_.plan_by_size(share);
+    const double rise = descent_.sample(path_.move(1)) - double{descent_.result().cost};
+    most_stiffness_ = 10 * std::abs(rise) / (share * share);
+  }
+
   Probe take_probe() {
     const auto departure = path_.move(1);
     Probe probe{descent_.sample(departure) - double{descent_.result().cost}, departure.promised};
@@ -124,11 +136,12 @@ class DescentReview {
     for (Index i = 0; i < v_.ascent.size(); ++i) {
       probe.curvature += steps_.step(i) * steps_.change_in(i);
       probe.energy += std::abs(steps_.step(i) * steps_.change_in(i));
-      const double size = std::max(std::abs(path_.x()[i]), std::abs(v_.origin[i]));
-      reach = std::max(reach, steps_.step(i) != 0 ? std::abs(steps_.change_in(i)) * size : 0);
+      reach =
+          std::max(reach, steps_.step(i) != 0 ? std::abs(steps_.change_in(i)) * steps_.size(i) : 0);
     }
     // Both x, to about half its digits, and the cost must be as good as found.
-    const double stiffness = probe.energy > 0 ? reach / probe.energy * reach : 0;
+    const double stiffness =
+        probe.energy > 0 ? std::fmin(reach / probe.energy * reach, most_stiffness_) : 0;
     const double cost = std::abs(descent_.result().cost);
     probe.blind = descent_.differenced() ? std::min(1e5 * eps * stiffness,
                                                     std::sqrt(eps) * descent_.fallen() + 1e3 * cost)
@@ -216,6 +229,7 @@ class DescentReview {
   ProbeSteps<Scalar> steps_;
   double budget_;
   bool lenient_;
+  double most_stiffness_ = infinity<double>;
   bool smooth_ = false;  // Whether a sharp bend has proved to be no kink.
   bool curved_ = false;  // Whether any probe has met positive curvature.
 };

@@ -63,18 +63,16 @@ class QuasiNewton : public Minimizer<QuasiNewton<Solver, Scalar, Model, Search>,
 
   template <Point X, SmoothProblem<X> Problem, Region Where, Callback<Scalar> Observer>
   Result<Scalar> descend(Problem& problem, X& x, const Where& bounds, Observer& callback) {
-    if constexpr (CountsResiduals<Problem>) {
-      validate_sizes(problem, x.size());
-    }
     constexpr bool dynamic = std::same_as<X, Vector<Scalar>>;
-    const Context context{workspace_, options_.threads};
+    auto objective =
+        objective_for_one_run<X>(problem, x.size(), {workspace_, options_.threads}, bounds);
     Monitor<Scalar, Problem, Observer> monitor(limits_of(options_), problem, callback);
     const auto evaluate = [&](const Vector<Scalar>& point, Vector<Scalar>& gradient) {
       if constexpr (dynamic) {
-        return cost_and_gradient(problem, point, gradient, context, bounds);
+        return objective(point, gradient);
       } else {
         X fixed_gradient = gradient;
-        const Scalar cost = cost_and_gradient(problem, X(point), fixed_gradient, context, bounds);
+        const Scalar cost = objective(X(point), fixed_gradient);
         gradient = fixed_gradient;
         return cost;
       }
@@ -86,8 +84,11 @@ class QuasiNewton : public Minimizer<QuasiNewton<Solver, Scalar, Model, Search>,
       }
       return monitor.report(so_far, x);
     };
-    const DescentTask<Scalar> task{std::cref(evaluate), std::cref(limit), std::cref(report),
-                                   breakpoints(bounds), MayBeDifferenced<Problem, X>};
+    DescentTask<Scalar> task{std::cref(evaluate), std::cref(limit), std::cref(report),
+                             breakpoints(bounds), MayBeDifferenced<Problem, X>};
+    if constexpr (requires { objective.sharpen(); }) {
+      task.sharpen = [&] { return objective.sharpen(); };
+    }
     if constexpr (dynamic) {
       return solve(task, x);
     } else {

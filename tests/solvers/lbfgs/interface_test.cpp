@@ -1,3 +1,5 @@
+#include <bit>
+
 #include <ravine/problem/curve.hpp>
 #include <ravine/problem/gradient.hpp>
 #include <ravine/solvers/bfgs.hpp>
@@ -89,6 +91,43 @@ TEST_CASE("Gradients come from dual numbers or from differences") {
       CHECK(result.converged());
       CHECK(units.from(x).isApprox(least, 1e-5));
     }
+  }
+}
+
+TEST_CASE("Dual numbers give the whole gradient, in any number of passes") {
+  const VectorXd x = Random().normal(GENERATE(1, 8, 21), 1);
+  const auto weighted = [](const auto& p) {
+    auto sum = p[0] * p[0];
+    for (Index i = 1; i < p.size(); ++i) {
+      sum += static_cast<double>(i + 1) * p[i] * p[i];
+    }
+    return sum;
+  };
+  VectorXd g;
+  CHECK(autodiff(weighted)(x, g) == Approx(weighted(x)));
+  CHECK(g.isApprox(2 * x.cwiseProduct(VectorXd::LinSpaced(x.size(), 1, smooth::real(x.size())))));
+}
+
+TEST_CASE("Differences take n calls far from the minimum, and noise in them excuses no gain") {
+  const SmoothFunction fit = smooth::linear_fit(12);
+  VectorXd g(12);
+  Index calls = 0;
+  double noise = 0;
+  const auto differenced = finite_difference([&](const VectorXd& x) {
+    ++calls;
+    return fit(x, g) * (1 + noise * Random(std::bit_cast<std::uint64_t>(x.sum())).normal());
+  });
+  VectorXd x = VectorXd::Ones(12);
+  const Index gradients = LBFGS({.max_iterations = 20}).minimize(differenced, x).evaluations;
+  CHECK(calls < 18 * gradients);
+
+  const double lowest = solve({"", fit, x}).cost;
+  noise = 1e-10;
+  for (int seed = 0; seed < 3; ++seed) {
+    x = Random(seed).normal(12, 1);
+    const auto result = LBFGS({.max_evaluations = 400}).minimize(differenced, x);
+    CAPTURE(seed, result);
+    CHECK((!result.converged() || result.cost < lowest * (1 + 1e-5)));
   }
 }
 
@@ -191,7 +230,7 @@ TEST_CASE("An exact preconditioner solves a diagonal problem in one step") {
   CHECK(solve({"", bowl, VectorXd::Zero(50)}, LBFGS(options)).x.isOnes(1e-14));
 }
 
-TEST_CASE("The thread count changes no bit") {
+TEST_CASE("The thread count changes no bit", "[large]") {
   SmoothCase problem = smooth::torsion(170);
   if (GENERATE(false, true)) {
     problem.bounds.reset();

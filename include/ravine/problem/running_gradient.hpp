@@ -1,0 +1,141 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <ravine/core/bounds.hpp>
+#include <ravine/problem/differences.hpp>
+
+namespace ravine::detail {
+
+/// The differenced gradients of one descent, for a problem whose only residual is the cost.
+///
+/// Central differences take 2n calls, and more to find their steps. But they also show each
+/// variable's curvature c, and so the best forward step, 2 sqrt(noise / c). Such a step errs by
+/// about four times the noise, and n of them serve while they change the cost by far more.
+template <Point X, Object Problem>
+class RunningGradient {
+  using Scalar = typename X::Scalar;
+
+ public:
+  /// If `sharp`, all differences are central.
+  RunningGradient(const Problem& problem, BoundsView<Scalar> bounds, bool sharp)
+      : problem_(problem), bounds_(bounds), sharp_(sharp) {}
+
+  Scalar operator()(const X& x, X& g) {
+    const Scalar cost = cost_at(x);
+    if (!std::isfinite(cost)) {
+      g.setConstant(not_a_number<Scalar>);
+    } else if (!forward_ || !take_forward(x, cost, g)) {
+      take_central(x, cost, g);
+      forward_ = !sharp_ && plan_forward(x, cost);
+    }
+    return cost;
+  }
+
+  /// Ends the forward differences for good. True if there have been any.
+  bool sharpen() {
+    forward_ = false;
+    sharp_ = true;
+    return std::exchange(has_been_forward_, false);
+  }
+
+ private:
+  static constexpr double eps = epsilon<Scalar>;
+  static constexpr double least_lead = 1000;  // Of the typical change over the noise.
+
+  Scalar cost_at(const X& x) {
+    problem_.residuals(x, value_);
+    return value_[0];
+  }
+
+  /// The rounding of the cost and of x.
+  [[nodiscard]] double noise(const X& x, Scalar cost) const {
+    return eps * (std::abs(cost) + slopes_.row(0).cwiseAbs().dot(x.cwiseAbs()));
+  }
+
+  /// Whether `count` forward steps will do. Their changes in cost are in units of the noise.
+  static bool stands_out(double squared_changes, Index count) {
+    return std::isfinite(squared_changes) &&
+           squared_changes > least_lead * least_lead * static_cast<double>(count);
+  }
+
+  /// How far variable j moves from `point_` in a forward step, and how much the cost changes.
+  std::pair<Scalar, Scalar> step_forward(Index j, Scalar cost, double level) {
+    const Scalar home = point_[j];
+    const double step = std::max(2 * std::sqrt(level) * lengths_[j], 4 * eps * std::abs(home));
+    const bool up = home + step <= bounds_.upper(j);
+    point_[j] = bounds_.clamp(j, static_cast<Scalar>(home + (up ? step : -step)));
+    const Scalar moved = point_[j] - home;
+    const Scalar change = moved != 0 ? cost_at(point_) - cost : 0;
+    point_[j] = home;
+    return {moved, change};
+  }
+
+  bool take_forward(const X& x, Scalar cost, X& g) {
+    const double level = noise(x, cost);
+    double squares = 0;
+    point_ = x;
+    for (Index j = 0; j < x.size(); ++j) {
+      const auto [moved, change] = step_forward(j, cost, level);
+      g[j] = slopes_(0, j) = moved != 0 ? change / moved : 0;
+      squares += is_held(x, j) ? 0 : change / level * (change / level);
+    }
+    forward_ = stands_out(squares, x.size());
+    has_been_forward_ = has_been_forward_ || forward_;
+    return forward_;
+  }
+
+  void take_central(const X& x, Scalar cost, X& g) {
+    auto f = [this](const X& at, Vector<Scalar>& values) { problem_.residuals(at, values); };
+    value_[0] = cost;
+    slopes_.setZero(1, x.size());
+    central_.forget();
+    central_.stencil().centre(x, value_, bounds_);
+    central_.fill(f, slopes_);
+    g = slopes_.row(0).transpose();
+  }
+
+  /// After central differences: sizes the forward steps, and says whether they will do.
+  bool plan_forward(const X& x, Scalar cost) {
+    const double level = noise(x, cost);
+    double squares = 0;
+    double largest = 0;
+    Index strongest = 0;
+    lengths_.resize(x.size());
+    for (Index j = 0; j < x.size(); ++j) {
+      const StepReading& reading = central_.reading(j);
+      lengths_[j] = reading.step / std::sqrt(std::max(reading.bend, 4 * level));
+      const double effect = is_held(x, j) ? 0 : std::abs(slopes_(0, j) * lengths_[j]);
+      squares += 4 * effect / level * effect;
+      strongest = effect > largest ? j : strongest;
+      largest = std::max(largest, effect);
+    }
+    // With a margin, or both kinds would be taken at every point near the limit.
+    if (!stands_out(squares / 16, x.size())) {
+      return false;
+    }
+    point_ = x;  // One trial shows up a function that is noisier than its rounding.
+    const auto [moved, change] = step_forward(strongest, cost, level);
+    return std::abs(change - slopes_(0, strongest) * moved) < least_lead / 30 * level;
+  }
+
+  /// A slope that presses against a bound leads nowhere, however well it is known.
+  [[nodiscard]] bool is_held(const X& x, Index j) const {
+    return x[j] == (slopes_(0, j) > 0 ? bounds_.lower(j) : bounds_.upper(j));
+  }
+
+  const Problem& problem_;
+  BoundsView<Scalar> bounds_;
+  CentralDifferences<X> central_;
+  Vector<Scalar> value_ = Vector<Scalar>::Zero(1);
+  Matrix<Scalar> slopes_;    // The last gradient, as a row.
+  Eigen::VectorXd lengths_;  // 1 / sqrt(c)
+  X point_;
+  bool forward_ = false;
+  bool has_been_forward_ = false;
+  bool sharp_;
+};
+
+}  // namespace ravine::detail
