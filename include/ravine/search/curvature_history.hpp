@@ -151,10 +151,10 @@ class CurvatureHistory {
     const Scalar* const totals =
         with_pairs(*this, [&](auto& pairs) { return pairs.project(used(), v); });
     for (Index k = 0; k < size_; ++k) {
-      weights_[k] = totals[2 * k];
+      weights_[k] = totals[k];
     }
     for (Index k = 0; k + 1 < size_; ++k) {
-      products_(k, size_ - 1) = totals[2 * k + 1];
+      products_(k, size_ - 1) = totals[size_ + k];
     }
     pending_ = false;
   }
@@ -198,11 +198,12 @@ class CurvatureHistory {
     }
     project(v);
     substitute<-1>([&](Index k) { return -weights_[k]; });  // The weights become -a.
-    const Scalar* const totals = with_pairs(*this, [&](auto& pairs) {
+    const auto [products, norm] = with_pairs(*this, [&](auto& pairs) {
       return pairs.precondition(used(), weights_.data(), v, diagonal, out);
     });
-    const Scalar scale = choose_scale(given_scale, totals[size_]);
-    substitute<1>([&](Index k) { return -weights_[k] * curvature(k) - scale * totals[k]; });
+    const Scalar scale = choose_scale(given_scale, norm);
+    substitute<1>(
+        [&, y_r = products](Index k) { return -weights_[k] * curvature(k) - scale * y_r[k]; });
     with_pairs(*this, [&](auto& pairs) { pairs.expand(used(), weights_.data(), scale, out); });
     return scale;
   }

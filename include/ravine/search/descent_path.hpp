@@ -230,15 +230,10 @@ class DescentPath {
 
   template <std::size_t Width, Object Body>
   EIGEN_ALWAYS_INLINE std::array<Scalar, Width> sum(Body body) {
-    const Pointers pointers{breaks_,
-                            x_.data(),
-                            v_.gradient.data(),
-                            v_.trial_gradient.data(),
-                            v_.diagonal.data(),
-                            v_.origin.data(),
-                            v_.trial.data(),
-                            v_.ascent.data()};
-    return v_.sweep.template sum<Width>([pointers, body](auto at) { return body(at, pointers); });
+    return v_.sweep.template sum<Width>(
+        [body, pointers = Pointers{breaks_, x_.data(), v_.gradient.data(), v_.trial_gradient.data(),
+                                   v_.diagonal.data(), v_.origin.data(), v_.trial.data(),
+                                   v_.ascent.data()}](auto at) { return body(at, pointers); });
   }
 
   Vector<Scalar>& x_;

@@ -3,32 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
-#include <memory>
 
 #include <ravine/core/parallel.hpp>
 #include <ravine/core/types.hpp>
 #include <ravine/search/cursor.hpp>
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include <ravine/search/large_buffers.hpp>
 
 namespace ravine::detail {
-
-/// Resizes a vector and, where it is large, asks for huge pages: they take a fraction of the time
-/// to touch for the first time, and spare every later sweep its misses in the TLB.
-template <Real Scalar>
-void resize_large(Vector<Scalar>& vector, Index size) {
-  vector.resize(size);
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t page = std::size_t{1} << 21U;
-  void* start = vector.data();
-  std::size_t bytes = sizeof(Scalar) * static_cast<std::size_t>(size);
-  if (bytes >= 2 * page && std::align(page, page, start, bytes) != nullptr) {
-    madvise(start, bytes / page * page, MADV_HUGEPAGE);  // Advice only, so a refusal is harmless.
-  }
-#endif
-}
 
 /// Threaded passes over vectors of one length, whose sums have the same bits on any thread count.
 template <Real Scalar>
@@ -40,28 +21,25 @@ class Sweep {
   void resize(Index rows, Index width, int threads) {
     rows_ = rows;
     threads_ = threads;
-    sums_.resize(width, std::max<Index>(1, block_count(rows, task_rows)));
+    sums_.resize(width, tasks());
   }
 
   [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index tasks() const { return std::max<Index>(1, block_count(rows_, task_rows)); }
 
-  /// Calls `work(first, end, sums)` on ranges of rows, and totals the `width` sums, which start at
-  /// zero. `vectors` is roughly how many the pass reads.
+  /// Calls `work(first, end, sums)` on ranges of rows, and totals the `width` sums that it leaves.
+  /// `vectors` is roughly how many the pass reads.
   template <std::invocable<Index, Index, Scalar*> Work>
-  const Scalar* ranges(Index width, Index vectors, Work work) {
-    const Index tasks = sums_.cols();
-    if (tasks == 1) {
-      std::fill_n(sums_.data(), width, 0);
+  Scalar* ranges(Index width, Index vectors, Work work) {
+    if (rows_ <= task_rows) {
       work(0, rows_, sums_.data());
       return sums_.data();
     }
-    const int workers = worker_count(threads_, tasks, 8 * static_cast<double>(rows_ * vectors));
-    parallel_for(workers, tasks, [&](Index task, int /*worker*/) {
-      Scalar* const sums = &sums_(0, task);
-      std::fill_n(sums, width, 0);
-      work(task * task_rows, std::min(rows_, (task + 1) * task_rows), sums);
+    const int workers = worker_count(threads_, tasks(), 8 * static_cast<double>(rows_ * vectors));
+    parallel_for(workers, tasks(), [&](Index task, int /*worker*/) {
+      work(task * task_rows, std::min(rows_, (task + 1) * task_rows), &sums_(0, task));
     });
-    for (Index task = 1; task < tasks; ++task) {
+    for (Index task = 1; task < tasks(); ++task) {
       sums_.col(0).head(width) += sums_.col(task).head(width);
     }
     return sums_.data();
@@ -70,20 +48,21 @@ class Sweep {
   /// Calls `body(cursor)` at every row, and totals the arrays of `Width` terms that it returns.
   template <std::size_t Width, Object Body>
   EIGEN_ALWAYS_INLINE std::array<Scalar, Width> sum(const Body& body) {
-    if (rows_ <= task_rows) {
-      return sum_lanes<Scalar, Width>(0, rows_, body);
-    }
-    std::array<Scalar, Width> totals;
-    std::copy_n(ranges(Width, 4,
-                       [&](Index first, Index end, Scalar* sums) {
-                         std::copy_n(sum_lanes<Scalar, Width>(first, end, body).data(), Width,
-                                     sums);
-                       }),
-                Width, totals.data());
-    return totals;
+    return rows_ <= task_rows ? sum_lanes<Scalar, Width>(0, rows_, body) : sum_tasks<Width>(body);
   }
 
  private:
+  /// Apart, and with a copy of the body, so that a short pass keeps its own in registers.
+  template <std::size_t Width, Object Body>
+  EIGEN_DONT_INLINE std::array<Scalar, Width> sum_tasks(Body body) {
+    const Scalar* const sums = ranges(Width, 4, [&](Index first, Index end, Scalar* part) {
+      std::copy_n(sum_lanes<Scalar, Width>(first, end, Body(body)).data(), Width, part);
+    });
+    std::array<Scalar, Width> totals;
+    std::copy_n(sums, Width, totals.data());
+    return totals;
+  }
+
   Matrix<Scalar> sums_;  // One column a task.
   Index rows_ = 0;
   int threads_ = 0;

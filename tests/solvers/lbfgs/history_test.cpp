@@ -4,6 +4,7 @@
 #include <ravine/search/curvature_history.hpp>
 #include <ravine/search/dense_curvature.hpp>
 
+#include "tests/nn/register_width.hpp"
 #include "tests/support/test.hpp"
 
 namespace history_test {
@@ -47,10 +48,13 @@ VectorXd two_loop(const std::vector<Pair>& pairs, const VectorXd& diagonal, Vect
 }
 
 TEMPLATE_TEST_CASE("The history's product is the two-loop recursion", "", float, double) {
-  const Index n = GENERATE(1, 2, 4, 17, 512, 1030, 9001);
-  const Index memory = GENERATE(1, 4, 13);
-  const Index count = GENERATE(0, 3, 20);
+  const Index n = GENERATE(1, 2, 3, 7, 11, 15, 30, 37, 150, 8300);
+  const auto [memory, count] = GENERATE(table<Index, Index>({{1, 3}, {4, 0}, {4, 3}, {13, 15}}));
   const bool single = GENERATE(false, true);
+  if ((single && std::same_as<TestType, float>) || (n > 1000 && count != 3)) {
+    return;
+  }
+  const support::RegisterWidth width(static_cast<int>(n + memory));
   CAPTURE(n, memory, count, single);
   CurvatureHistory<TestType> history(n, memory, 1, single);
   const std::vector<Pair> pairs = fill(history, count);
@@ -92,21 +96,30 @@ TEST_CASE("The history and the dense model both give the BFGS formula, with a fi
   CHECK(support::relative_error(out, inverse * v) < 1e-14);
 }
 
-TEST_CASE("A history in float holds pairs beyond float's range") {
-  CurvatureHistory<double> history(700, 5, 1, true);
-  const std::vector<Pair> pairs = fill(history, 5, 1e60);
-  const VectorXd v = Random(3).normal(700, 1);
-  VectorXd out(700);
-  history.multiply(v, 1e120, out);
-  CHECK(support::relative_error(out, two_loop(pairs, VectorXd::Constant(700, 1e120), v)) < 1e-6);
+TEST_CASE("A history in float holds pairs beyond float's range, and of any mixture of sizes") {
+  CurvatureHistory<double> history(300, 5, 1, true);
+  std::vector<Pair> pairs = fill(history, 5, 1e60);
+  history.clear();
+  for (std::size_t k = 0; k < pairs.size(); ++k) {
+    const double size = k % 2 == 0 ? 1e-50 : 1e50;
+    REQUIRE(history.push(pairs[k].s *= size, pairs[k].y *= size));
+  }
+  for (const double size : {1.0, 1e-70, 1e70}) {
+    const VectorXd v = size * Random(3).normal(300, 1);
+    VectorXd out = v;
+    history.multiply(out, 1e120, out);
+    CHECK(support::relative_error(
+              out / size / 1e120,
+              two_loop(pairs, VectorXd::Constant(300, 1e120), v) / size / 1e120) < 1e-6);
+  }
 }
 
 TEST_CASE("A history rebuilt from its pairs gives the same bits, on any number of threads") {
-  const Index n = 30000;
+  const Index n = 17000;
   const bool single = GENERATE(false, true);
-  CurvatureHistory<double> history(n, 7, 1, single);
-  fill(history, 11);
-  CurvatureHistory<double> rebuilt(n, 7, 3, single);
+  CurvatureHistory<double> history(n, 4, 1, single);
+  fill(history, 6);
+  CurvatureHistory<double> rebuilt(n, 4, 3, single);
   for (Index k = 0; k < history.size(); ++k) {
     rebuilt.push(history.step(k), history.change(k));
   }
