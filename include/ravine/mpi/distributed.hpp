@@ -171,12 +171,13 @@ class Distributed {
                                const Context& context, Evaluate evaluate) const {
     struct Own : std::vector<Index> {};
     Own& own = context.workspace.get<Own>();
-    own.clear();
-    for (const Index row : rows) {
-      if (row >= mine_.first && row < mine_.first + mine_.count) {
-        own.push_back(row - mine_.first);
-      }
+    own.resize(rows.size());
+    std::size_t count = 0;
+    for (const Index row : rows) {  // Without a branch, which shuffled rows would mispredict.
+      own[count] = row - mine_.first;
+      count += static_cast<std::size_t>(own[count]) < static_cast<std::size_t>(mine_.count);
     }
+    own.resize(count);
     const double share = static_cast<double>(own.size()) / static_cast<double>(rows.size());
     return sum(
         purpose, x, g, context, share, [&] { return evaluate(own); },

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string_view>
 
+#include <ravine/search/large_buffers.hpp>
 #include <ravine/solvers/mini_batch/mini_batch_solver.hpp>
 #include <ravine/solvers/mini_batch/rate_options.hpp>
 
@@ -14,11 +15,15 @@ struct SGDConstants {
   static constexpr double default_rate = 0.01;
   double momentum = 0.9;
   bool nesterov = false;
+
+  void validate() const { detail::require_decay_rate(momentum, "momentum"); }
 };
 
 struct AdaGradConstants {
   static constexpr double default_rate = 0.01;
   double epsilon = 1e-10;
+
+  void validate() const { detail::require_positive(epsilon, "epsilon"); }
 };
 
 struct AdamConstants {
@@ -26,6 +31,12 @@ struct AdamConstants {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
+
+  void validate() const {
+    detail::require_decay_rate(beta1, "beta1");
+    detail::require_decay_rate(beta2, "beta2");
+    detail::require_positive(epsilon, "epsilon");
+  }
 };
 
 using SGDOptions = RateOptions<SGDConstants>;
@@ -34,110 +45,89 @@ using AdamOptions = RateOptions<AdamConstants>;
 
 namespace detail {
 
-template <Real Scalar>
-class SGDRule {
+/// A rule whose state is `Count` running sums or means for each variable, which start at zero.
+template <Real Scalar, Object Constants, int Count>
+class RunningRule {
  public:
-  using Options = SGDOptions;
+  using Options = RateOptions<Constants>;
+
+  RunningRule(const Options& options, Index size)
+      : constants_(options.rule),
+        stride_(round_up(size, line_bytes / sizeof(Scalar))),
+        state_(static_cast<std::size_t>(Count * stride_), 0) {}
+
+  void visit(Archive& archive) { archive(state_); }
+
+ protected:
+  [[nodiscard]] const Constants& constants() const { return constants_; }
+  [[nodiscard]] Scalar* state(int k) { return state_.data() + k * stride_; }
+
+ private:
+  Constants constants_;
+  Index stride_;
+  LineBuffer<Scalar> state_;
+};
+
+template <Real Scalar>
+struct SGDRule : RunningRule<Scalar, SGDConstants, 1> {
+  using SGDRule::RunningRule::RunningRule;
   static constexpr std::string_view name = "SGD";
 
-  static void validate(const Options& options) {
-    require_positive(options.learning_rate, "learning_rate");
-    require_decay_rate(options.rule.momentum, "momentum");
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+    const auto momentum = static_cast<Scalar>(this->constants().momentum);
+    const auto move = [momentum, ahead = this->constants().nesterov, rate = step.factor,
+                       g = step.gradient.data(), velocities = this->state(0)](auto at) {
+      const auto velocity = flush_tiny<Scalar>(momentum * at(velocities) + at(g));
+      at.set(velocities, velocity);
+      return rate * (ahead ? at(g) + momentum * velocity : velocity);
+    };
+    return step_back(step.x, move, next);
   }
-
-  SGDRule(const Options& options, Index size)
-      : rate_(static_cast<Scalar>(options.learning_rate)),
-        constants_(options.rule),
-        velocity_(Vector<Scalar>::Zero(size)) {}
-
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
-    const auto momentum = static_cast<Scalar>(constants_.momentum);
-    velocity_ = flush_tiny(momentum * velocity_.array() + step.gradient.array());
-    if (constants_.nesterov) {
-      next = step.x - rate_ * step.factor * (step.gradient + momentum * velocity_);
-    } else {
-      next = step.x - rate_ * step.factor * velocity_;
-    }
-  }
-
-  void visit(Archive& archive) { archive(velocity_); }
-
- private:
-  Scalar rate_;
-  SGDConstants constants_;
-  Vector<Scalar> velocity_;
 };
 
 template <Real Scalar>
-class AdaGradRule {
- public:
-  using Options = AdaGradOptions;
+struct AdaGradRule : RunningRule<Scalar, AdaGradConstants, 1> {
+  using AdaGradRule::RunningRule::RunningRule;
   static constexpr std::string_view name = "AdaGrad";
 
-  static void validate(const Options& options) {
-    require_positive(options.learning_rate, "learning_rate");
-    require_positive(options.rule.epsilon, "epsilon");
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+    const auto move = [floor = static_cast<Scalar>(this->constants().epsilon), rate = step.factor,
+                       g = step.gradient.data(), sums = this->state(0)](auto at) {
+      using std::sqrt;
+      const auto squares = at(sums) + at(g) * at(g);
+      at.set(sums, squares);
+      return rate * at(g) / (sqrt(squares) + floor);
+    };
+    return step_back(step.x, move, next);
   }
-
-  AdaGradRule(const Options& options, Index size)
-      : rate_(static_cast<Scalar>(options.learning_rate)),
-        epsilon_(static_cast<Scalar>(options.rule.epsilon)),
-        squares_(Vector<Scalar>::Zero(size)) {}
-
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
-    squares_ += step.gradient.cwiseAbs2();
-    next = step.x.array() -
-           rate_ * step.factor * step.gradient.array() / (squares_.array().sqrt() + epsilon_);
-  }
-
-  void visit(Archive& archive) { archive(squares_); }
-
- private:
-  Scalar rate_;
-  Scalar epsilon_;
-  Vector<Scalar> squares_;
 };
 
 template <Real Scalar>
-class AdamRule {
- public:
-  using Options = AdamOptions;
+struct AdamRule : RunningRule<Scalar, AdamConstants, 2> {
+  using AdamRule::RunningRule::RunningRule;
   static constexpr std::string_view name = "Adam";
 
-  static void validate(const Options& options) {
-    require_positive(options.learning_rate, "learning_rate");
-    require_decay_rate(options.rule.beta1, "beta1");
-    require_decay_rate(options.rule.beta2, "beta2");
-    require_positive(options.rule.epsilon, "epsilon");
-  }
-
-  AdamRule(const Options& options, Index size)
-      : rate_(options.learning_rate),
-        constants_(options.rule),
-        mean_(Vector<Scalar>::Zero(size)),
-        squares_(mean_) {}
-
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
-    const auto [beta1, beta2, epsilon] = constants_;
-    const auto blend = [](Vector<Scalar>& mean, const auto& value, double beta) {
-      mean = flush_tiny(mean.array() + static_cast<Scalar>(1 - beta) * (value - mean).array());
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+    const auto [beta1, beta2, epsilon] = this->constants();
+    const auto blend = [](Scalar* means, double beta) {
+      return [means, weight = static_cast<Scalar>(1 - beta)](auto at, const auto& value) {
+        const auto mean = flush_tiny<Scalar>(at(means) + weight * (value - at(means)));
+        at.set(means, mean);
+        return mean;
+      };
     };
-    blend(mean_, step.gradient, beta1);
-    blend(squares_, step.gradient.cwiseAbs2(), beta2);
     const auto count = static_cast<double>(step.number + 1);
     const double root = std::sqrt(1 - std::pow(beta2, count));  // Both means began at zero.
-    const auto rate = static_cast<Scalar>(rate_ * root / (1 - std::pow(beta1, count)));
-    const auto floor = static_cast<Scalar>(epsilon * root);
-    next = step.x.array() - rate * step.factor * mean_.array() / (squares_.array().sqrt() + floor);
+    const auto rate = static_cast<Scalar>(step.factor * root / (1 - std::pow(beta1, count)));
+    const auto move = [rate, floor = static_cast<Scalar>(epsilon * root), g = step.gradient.data(),
+                       mean = blend(this->state(0), beta1),
+                       squares = blend(this->state(1), beta2)](auto at) {
+      using std::sqrt;
+      const auto gradient = at(g);
+      return rate * mean(at, gradient) / (sqrt(squares(at, gradient * gradient)) + floor);
+    };
+    return step_back(step.x, move, next);
   }
-
-  void visit(Archive& archive) { archive(mean_, squares_); }
-
- private:
-  double rate_;
-  AdamConstants constants_;
-  Vector<Scalar> mean_;
-  Vector<Scalar> squares_;
 };
 
 }  // namespace detail

@@ -19,10 +19,6 @@ class ImprovedRule {
   using Options = ImprovedLBFGSOptions;
   static constexpr std::string_view name = "improved L-BFGS";
 
-  static void validate(const Options& options) {
-    require(options.memory >= 0, "memory is ", options.memory, "; it must be 0 or more");
-  }
-
   static std::string settings(const Options& options) {
     return join(options.form == Options::Form::paper ? ", the paper's form" : "", ", memory ",
                 options.memory == Options::automatic ? "automatic" : join(options.memory));
@@ -32,8 +28,8 @@ class ImprovedRule {
       : form_(options.form == Options::Form::paper ? Form(PaperRule<Scalar>(options, size))
                                                    : Form(AdaptiveRule<Scalar>(options, size))) {}
 
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
-    std::visit([&](auto& form) { form.advance(step, next); }, form_);
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+    return std::visit([&](auto& form) { return form.advance(step, next); }, form_);
   }
 
   void visit(Archive& archive) { std::visit(archive, form_); }

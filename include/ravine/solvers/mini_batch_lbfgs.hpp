@@ -12,6 +12,10 @@ namespace ravine {
 struct MiniBatchLBFGSConstants {
   static constexpr double default_rate = 0.1;
   Index memory = 10;
+
+  void validate() const {
+    detail::require(memory >= 1, "memory is ", memory, "; it must be 1 or more");
+  }
 };
 
 using MiniBatchLBFGSOptions = RateOptions<MiniBatchLBFGSConstants>;
@@ -24,20 +28,14 @@ class MiniBatchLBFGSRule {
   using Options = MiniBatchLBFGSOptions;
   static constexpr std::string_view name = "mini-batch L-BFGS";
 
-  static void validate(const Options& options) {
-    require_positive(options.learning_rate, "learning_rate");
-    require(options.rule.memory >= 1, "memory is ", options.rule.memory, "; it must be 1 or more");
-  }
-
   static std::string settings(const Options& options) {
     return join(", memory ", options.rule.memory);
   }
 
   MiniBatchLBFGSRule(const Options& options, Index size)
-      : rate_(static_cast<Scalar>(options.learning_rate)),
-        history_(size, options.rule.memory, options.threads) {}
+      : history_(size, options.rule.memory, options.threads) {}
 
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
     if (step.number > 0) {
       x_ = step.x - x_;
       gradient_ = step.gradient - gradient_;
@@ -48,13 +46,14 @@ class MiniBatchLBFGSRule {
     x_ = step.x;
     gradient_ = step.gradient;
     history_.pairs().multiply(step.gradient, scale_, next);
-    next = step.x - rate_ * step.factor * next;
+    return step_back(
+        step.x, [rate = step.factor, ascent = next.data()](auto at) { return rate * at(ascent); },
+        next);
   }
 
   void visit(Archive& archive) { archive(scale_, x_, gradient_, history_); }
 
  private:
-  Scalar rate_;
   Scalar scale_ = 1;  // Of H0.
   Vector<Scalar> x_;
   Vector<Scalar> gradient_;

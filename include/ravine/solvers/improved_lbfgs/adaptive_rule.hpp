@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -26,7 +27,7 @@ class AdaptiveRule {
         pairs_(size),
         history_(size, options.pair_count(size), options.threads) {}
 
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
     if (unit_ == 0) {
       unit_ = step.gradient.cwiseAbs().maxCoeff();
     }
@@ -45,12 +46,16 @@ class AdaptiveRule {
     const Scalar norm = length_of(next);
     if (!std::isnormal(norm)) {
       next = step.x;
-      return;
+      return true;
     }
     next *= 1 / norm;
     const Scalar length =
         step_length_.next(step, next, measured_ > 0 ? std::optional<double>(norm) : std::nullopt);
-    next = (1 - step_length_.shrinkage()) * step.x - step.factor * length * next;
+    const auto move = [shrinkage = step_length_.shrinkage(), x = step.x.data(),
+                       distance = step.factor * length, direction = next.data()](auto at) {
+      return shrinkage * at(x) + distance * at(direction);
+    };
+    return step_back(step.x, move, next);
   }
 
   [[nodiscard]] DampedHistory<Scalar>& history() { return history_; }
@@ -79,16 +84,25 @@ class AdaptiveRule {
   void average(const BatchStep<Scalar>& step, Vector<Scalar>& gradient) {
     const Index mean_span = momentum_span(step.total);
     const Index squares_span = std::clamp<Index>(step.total / 16, 100, 1000);
-    auto g = gradient.array();
     const auto weight = [&](Index span) {
       return 1 / static_cast<Scalar>(std::min(step.number + 1, span));
     };
-    mean_ = flush_tiny(mean_.array() + weight(mean_span) * (g - mean_.array()));
-    squares_ =
-        flush_tiny(squares_.array() + weight(squares_span) * (g.square() - squares_.array()));
-    const Scalar typical = std::max(squares_.mean(), std::numeric_limits<Scalar>::min());
+    const auto blend = [g = gradient.data(), means = mean_.data(), squares = squares_.data(),
+                        mean_weight = weight(mean_span), squares_weight = weight(squares_span),
+                        ahead = 1 / static_cast<Scalar>(mean_span)](auto at) {
+      const auto entry = at(g);
+      const auto mean = flush_tiny<Scalar>(at(means) + mean_weight * (entry - at(means)));
+      const auto square =
+          flush_tiny<Scalar>(at(squares) + squares_weight * (entry * entry - at(squares)));
+      at.set(means, mean);
+      at.set(squares, square);
+      at.set(g, mean + ahead * (entry - mean));
+      return std::array{square};
+    };
+    const Scalar total = sum_widest<Scalar, 1>(gradient.size(), blend)[0];
+    const Scalar typical =
+        std::max(total / static_cast<Scalar>(gradient.size()), std::numeric_limits<Scalar>::min());
     inverse_ = (squares_.array() * (1 / typical) + Scalar{1e-8}).rsqrt();
-    g = mean_.array() + 1 / static_cast<Scalar>(mean_span) * (g - mean_.array());
   }
 
   void learn(const Vector<Scalar>& s, const Vector<Scalar>& y) {

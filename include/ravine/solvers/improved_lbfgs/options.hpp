@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <ravine/core/random.hpp>
+#include <ravine/core/require.hpp>
 #include <ravine/solvers/mini_batch/schedule.hpp>
 
 namespace ravine {
@@ -34,6 +35,10 @@ struct ImprovedLBFGSOptions {
             .schedule = schedules::inverse_sqrt,
             .averaging = 0,
             .form = Form::paper};
+  }
+
+  void validate() const {
+    detail::require(memory >= 0, "memory is ", memory, "; it must be 0 or more");
   }
 
   /// The memory in force for this many variables.

@@ -18,7 +18,7 @@ class PaperRule {
       : model_(Vector<Scalar>::Ones(size)),
         history_(size, options.pair_count(size), options.threads) {}
 
-  void advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
+  bool advance(const BatchStep<Scalar>& step, Vector<Scalar>& next) {
     if (step.number > 0) {
       x_ = step.x - x_;
       gradient_ = step.gradient - gradient_;
@@ -29,6 +29,7 @@ class PaperRule {
     history_.pairs().multiply(step.gradient, 1, next);
     const Scalar length = length_of(next);
     next = step.x - step.factor * (next / (length > 0 ? length : 1));
+    return is_finite(next);
   }
 
   [[nodiscard]] DampedHistory<Scalar>& history() { return history_; }

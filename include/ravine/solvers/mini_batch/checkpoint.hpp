@@ -114,7 +114,7 @@ class Checkpoint {
   }
 
  private:
-  static constexpr std::string_view title = "ravine checkpoint 1\n";
+  static constexpr std::string_view title = "ravine checkpoint 2\n";
 
   /// Up to `size` bytes, in pieces, so that a damaged size cannot exhaust memory.
   static std::string read(std::istream& in, std::size_t size) {

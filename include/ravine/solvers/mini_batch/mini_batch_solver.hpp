@@ -28,7 +28,7 @@ class MiniBatchSolver : public Minimizer<MiniBatchSolver<Scalar, Rule>, Scalar> 
             "; give a share of the run from 0 to 1");
     validate_threads(options_.threads);
     limits().validate();
-    Rule::validate(options_);
+    options_.validate();
   }
 
   [[nodiscard]] const Options& options() const { return options_; }

@@ -9,6 +9,17 @@
 #include <ravine/solvers/mini_batch/schedule.hpp>
 
 namespace ravine {
+namespace detail {
+
+inline void require_positive(double value, const char* name) {
+  require(value > 0 && std::isfinite(value), name, " is ", value, "; it must be positive");
+}
+
+inline void require_decay_rate(double value, const char* name) {
+  require(value >= 0 && value < 1, name, " is ", value, "; it must be 0 or more, and below 1");
+}
+
+}  // namespace detail
 
 /// The options of a mini-batch solver that takes a learning rate. `Constants` holds those of its
 /// own update rule.
@@ -24,17 +35,11 @@ struct RateOptions {
   int threads = 0;
   Index max_iterations = unlimited;  ///< Stops early, and leaves the schedule as it is.
   double max_seconds = infinity<double>;
+
+  void validate() const {
+    detail::require_positive(learning_rate, "learning_rate");
+    rule.validate();
+  }
 };
 
-namespace detail {
-
-inline void require_positive(double value, const char* name) {
-  require(value > 0 && std::isfinite(value), name, " is ", value, "; it must be positive");
-}
-
-inline void require_decay_rate(double value, const char* name) {
-  require(value >= 0 && value < 1, name, " is ", value, "; it must be 0 or more, and below 1");
-}
-
-}  // namespace detail
 }  // namespace ravine

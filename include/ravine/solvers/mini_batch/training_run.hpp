@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <optional>
@@ -59,7 +60,7 @@ class TrainingRun {
     const std::span<const Index> rows = batches_.rows(number);
     const Context context{task.workspace, options_.threads, batches_.noise_seed(number)};
     Scalar loss = 0;
-    const std::function gradient_at = [&](const Vector<Scalar>& x, Vector<Scalar>& g) {
+    const auto gradient_at = [&](const Vector<Scalar>& x, Vector<Scalar>& g) {
       ++result_.evaluations;
       loss = task.oracle.loss_and_gradient(rows, x, g, context);
       return std::isfinite(loss) && is_finite(g);
@@ -72,16 +73,18 @@ class TrainingRun {
       trial_ = accepted_ + (trial_ - accepted_) / 4;
     }
     const Index total = options_.epochs * batches_.per_epoch();
-    const double factor = options_.schedule(number, total);
+    double factor = options_.schedule(number, total);
     require(factor >= 0 && std::isfinite(factor), "the schedule gave ", factor, " at step ", number,
             "; it must give a finite factor of 0 or more");
+    if constexpr (requires { options_.learning_rate; }) {
+      factor *= options_.learning_rate;
+    }
     record(loss);
 
     accepted_.swap(trial_);
-    rule_.advance({accepted_, gradient_, static_cast<Scalar>(factor), number, total,
-                   batches_.samples(), gradient_at, task.bounds},
-                  trial_);
-    if (!is_finite(trial_)) {
+    if (!rule_.advance({accepted_, gradient_, static_cast<Scalar>(factor), number, total,
+                        batches_.samples(), std::cref(gradient_at), task.bounds},
+                       trial_)) {
       trial_ = accepted_;
       return Status::diverged;
     }
@@ -145,9 +148,6 @@ class TrainingRun {
  private:
   static constexpr int max_retreats = 20;  // To a 1e-12th of the step.
 
-  /// 0 x is zero exactly for finite x, and unlike allFinite() the sum is vectorised.
-  static bool is_finite(const Vector<Scalar>& values) { return (0 * values).sum() == 0; }
-
   /// Keeps the mean of this epoch's batch losses, which is the cost that a callback sees.
   void record(Scalar loss) {
     const Index earlier = result_.iterations % batches_.per_epoch();
@@ -159,12 +159,15 @@ class TrainingRun {
   }
 
   Scalar mean_loss(const Task& task, const Vector<Scalar>& x, Index batches) {
-    const Index first = epoch() * batches_.per_epoch();
+    // The rows of the last step's epoch, which need no new shuffle, with the noise of the next.
+    const Index first =
+        std::max<Index>(result_.iterations - 1, 0) / batches_.per_epoch() * batches_.per_epoch();
     double sum = 0;
     double count = 0;
     for (Index number = first; number < first + batches; ++number) {
       const std::span<const Index> rows = batches_.rows(number);
-      const Context context{task.workspace, options_.threads, batches_.noise_seed(number)};
+      const Context context{task.workspace, options_.threads,
+                            batches_.noise_seed(number + batches_.per_epoch())};
       const auto weight = static_cast<double>(rows.size());
       sum += weight * static_cast<double>(task.oracle.loss(rows, x, gradient_, context));
       count += weight;
