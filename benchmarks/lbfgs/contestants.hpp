@@ -10,6 +10,8 @@
 
 #include <ravine/solvers/lbfgs.hpp>
 
+#include "tests/support/smooth_problems.hpp"
+
 #ifdef RAVINE_HAS_LBFGSPP
 #include <LBFGS.h>
 #include <LBFGSB.h>
@@ -35,26 +37,50 @@ extern "C" void setulb_(int* n, int* m, double* x, const double* l, const double
 namespace peers {
 
 using Eigen::VectorXd;
-using Point = Eigen::Ref<const VectorXd>;
-using Gradient = Eigen::Ref<VectorXd>;
+using ravine::Real;
+using ravine::Vector;
 
 /// Thrown by an objective to end a run.
 struct Enough {};
 
-using Function = std::function<double(const Point&, Gradient)>;
-using Box = std::optional<ravine::Bounds<double>>;
+template <Real Scalar>
+using FunctionIn =
+    std::function<Scalar(const Eigen::Ref<const Vector<Scalar>>&, Eigen::Ref<Vector<Scalar>>)>;
+template <Real Scalar>
+using BoxIn = std::optional<ravine::Bounds<Scalar>>;
 
-struct Contestant {
+template <Real Scalar>
+struct ContestantIn {
   std::string name;
   bool takes_bounds;
   /// Runs for at most this many iterations, and returns how many it took.
-  std::function<int(const Function&, VectorXd& x, const Box&, int iterations)> run;
+  std::function<int(const FunctionIn<Scalar>&, Vector<Scalar>& x, const BoxIn<Scalar>&,
+                    int iterations)>
+      run;
 };
+
+using Point = Eigen::Ref<const VectorXd>;
+using Gradient = Eigen::Ref<VectorXd>;
+using Function = FunctionIn<double>;
+using Box = BoxIn<double>;
+using Contestant = ContestantIn<double>;
+
+/// The problem's objective for any solver's storage.
+inline Function on_views(const support::SmoothCase& problem) {
+  return [function = problem.function, x = problem.start, gradient = problem.start](
+             const Point& at, Gradient g) mutable {
+    const double cost = function(x = at, gradient);
+    g = gradient;
+    return cost;
+  };
+}
 
 inline constexpr int memory = 10;
 
 #ifdef RAVINE_HAS_LBFGSPP
-inline int run_lbfgspp(const Function& function, VectorXd& x, const Box& box, int iterations) {
+template <Real Scalar>
+int run_lbfgspp(const FunctionIn<Scalar>& function, Vector<Scalar>& x, const BoxIn<Scalar>& box,
+                int iterations) {
   const auto tighten = [&](auto parameters) {
     parameters.m = memory;
     parameters.epsilon = parameters.epsilon_rel = 0;
@@ -63,16 +89,18 @@ inline int run_lbfgspp(const Function& function, VectorXd& x, const Box& box, in
     parameters.max_linesearch = 40;
     return parameters;
   };
-  double cost = 0;
+  Scalar cost = 0;
   try {
-    if (box) {
-      const auto parameters = tighten(LBFGSpp::LBFGSBParam<double>());
-      return LBFGSpp::LBFGSBSolver<double>(parameters)
-          .minimize(function, x, cost, box->lower, box->upper);
+    if constexpr (std::same_as<Scalar, double>) {
+      if (box) {
+        const auto parameters = tighten(LBFGSpp::LBFGSBParam<double>());
+        return LBFGSpp::LBFGSBSolver<double>(parameters)
+            .minimize(function, x, cost, box->lower, box->upper);
+      }
     }
-    auto parameters = tighten(LBFGSpp::LBFGSParam<double>());
+    auto parameters = tighten(LBFGSpp::LBFGSParam<Scalar>());
     parameters.linesearch = LBFGSpp::LBFGS_LINESEARCH_BACKTRACKING_STRONG_WOLFE;
-    return LBFGSpp::LBFGSSolver<double, LBFGSpp::LineSearchNocedalWright>(parameters)
+    return LBFGSpp::LBFGSSolver<Scalar, LBFGSpp::LineSearchNocedalWright>(parameters)
         .minimize(function, x, cost);
   } catch (const std::exception&) {
     return 0;  // Its line searches throw when they fail.
@@ -116,7 +144,8 @@ inline int run_liblbfgs(const Function& function, VectorXd& x, const Box& /*box*
 #endif
 
 #ifdef RAVINE_HAS_CERES
-inline int run_ceres(const Function& function, VectorXd& x, const Box& /*box*/, int iterations) {
+inline int run_ceres_with(ceres::LineSearchDirectionType direction, const Function& function,
+                          VectorXd& x, int iterations) {
   struct Objective : ceres::FirstOrderFunction {
     Objective(const Function& given, Eigen::Index size) : function(given), spare(size) {}
     bool Evaluate(const double* at, double* cost, double* g) const override {
@@ -129,6 +158,7 @@ inline int run_ceres(const Function& function, VectorXd& x, const Box& /*box*/, 
     mutable VectorXd spare;
   };
   ceres::GradientProblemSolver::Options options;
+  options.line_search_direction_type = direction;
   options.max_lbfgs_rank = memory;
   options.use_approximate_eigenvalue_bfgs_scaling = true;
   options.max_num_iterations = iterations;
@@ -138,6 +168,10 @@ inline int run_ceres(const Function& function, VectorXd& x, const Box& /*box*/, 
   ceres::Solve(options, ceres::GradientProblem(new Objective(function, x.size())), x.data(),
                &summary);
   return static_cast<int>(summary.iterations.size()) - 1;
+}
+
+inline int run_ceres(const Function& function, VectorXd& x, const Box& /*box*/, int iterations) {
+  return run_ceres_with(ceres::LBFGS, function, x, iterations);
 }
 #endif
 
@@ -180,33 +214,37 @@ inline int run_lbfgsb(const Function& function, VectorXd& x, const Box& box, int
 }
 #endif
 
-inline Contestant ravine_on(int threads) {
-  return {threads == 1 ? "ravine" : "ravine, 2 threads", true,
-          [threads](const Function& function, VectorXd& x, const Box& box, int iterations) {
-            ravine::LBFGS solver({.max_iterations = iterations, .threads = threads});
+template <Real Scalar>
+ContestantIn<Scalar> ravine_on(int threads) {
+  return {threads == 1 ? "ravine" : "Ravine, 2 threads", true,
+          [threads](const FunctionIn<Scalar>& function, Vector<Scalar>& x, const BoxIn<Scalar>& box,
+                    int iterations) {
+            ravine::LBFGS<Scalar> solver({.max_iterations = iterations, .threads = threads});
             const auto result =
                 box ? solver.minimize(function, x, *box) : solver.minimize(function, x);
             return static_cast<int>(result.iterations);
           }};
 }
 
-/// Ravine, and then the peers that are installed.
-inline std::vector<Contestant> contestants() {
-  return {
-      ravine_on(1),
+/// Ravine, and then the peers that are installed and work in this scalar.
+template <Real Scalar>
+std::vector<ContestantIn<Scalar>> contestants() {
+  std::vector<ContestantIn<Scalar>> all{ravine_on<Scalar>(1)};
 #ifdef RAVINE_HAS_LBFGSPP
-      {"LBFGS++", true, run_lbfgspp},
+  all.push_back({"LBFGS++", std::same_as<Scalar, double>, run_lbfgspp<Scalar>});
 #endif
+  if constexpr (std::same_as<Scalar, double>) {
 #ifdef RAVINE_HAS_LIBLBFGS
-      {"libLBFGS", false, run_liblbfgs},
+    all.push_back({"libLBFGS", false, run_liblbfgs});
 #endif
 #ifdef RAVINE_HAS_CERES
-      {"Ceres", false, run_ceres},
+    all.push_back({"Ceres", false, run_ceres});
 #endif
 #ifdef RAVINE_HAS_LBFGSB
-      {"L-BFGS-B", true, run_lbfgsb},
+    all.push_back({"L-BFGS-B", true, run_lbfgsb});
 #endif
-  };
+  }
+  return all;
 }
 
 }  // namespace peers

@@ -1,4 +1,5 @@
-// The speed of a Cnn, whose peer is in pytorch.py, and the loss of ImprovedLBFGS beside Adam's.
+// The speed of a Cnn and of a step, whose peers are in pytorch.py, and the loss of ImprovedLBFGS
+// beside Adam's.
 
 #include <functional>
 #include <numeric>
@@ -10,6 +11,7 @@
 #include <ravine/solvers/first_order.hpp>
 #include <ravine/solvers/improved_lbfgs.hpp>
 
+#include "benchmarks/mini_batch/steps.hpp"
 #include "examples/images/networks.hpp"
 #include "tests/support/batch_problems.hpp"
 
@@ -34,7 +36,7 @@ void add_gradient(const std::string& name, const Cnn<float>& net, Index batch, i
   };
   const std::string title = detail::join("cnn gradient/", name, ", batch ", batch, ", ", threads,
                                          threads == 1 ? " thread" : " threads", "/ravine");
-  benchmark::RegisterBenchmark(title.c_str(), body)->UseRealTime();
+  benchmark::RegisterBenchmark(title.c_str(), body)->UseRealTime()->MinTime(0.2);
 }
 
 void add_prediction(const std::string& name, const Cnn<float>& net, Index batch) {
@@ -46,7 +48,7 @@ void add_prediction(const std::string& name, const Cnn<float>& net, Index batch)
     }
   };
   const std::string title = detail::join("cnn prediction/", name, ", batch ", batch, "/ravine");
-  benchmark::RegisterBenchmark(title.c_str(), body)->UseRealTime();
+  benchmark::RegisterBenchmark(title.c_str(), body)->UseRealTime()->MinTime(0.2);
 }
 
 /// Trains with this seed.
@@ -105,7 +107,7 @@ void add_contest(const std::string& name, const Problem& problem, double first_r
       state.counters["loss"] = mean.cost;
       state.counters["gradients"] = static_cast<double>(mean.evaluations);
     };
-    const std::string title = "mini-batch loss/" + name + "/ravine " + contestant;
+    const std::string title = "mini-batch loss/" + name + "/Ravine, " + contestant;
     benchmark::RegisterBenchmark(title.c_str(), body)->Iterations(1)->UseRealTime();
   };
   add("default", [=] { return improved(problem, ImprovedLBFGSOptions::automatic); });
@@ -147,6 +149,7 @@ void add_contests() {
 
 int main(int argc, char** argv) {
   add_networks();
+  steps::add_all();
   add_contests();
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();

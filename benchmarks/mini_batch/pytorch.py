@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""PyTorch as the peer of Ravine's Cnn.
+"""PyTorch as the peer of Ravine's Cnn and of its update rules.
 
 pytorch.py               times the cases of bench_mini_batch, and prints Google Benchmark's JSON
 pytorch.py CIFAR_FOLDER  trains with Adam on one thread until the test accuracy reaches 65%
@@ -7,6 +7,7 @@ pytorch.py CIFAR_FOLDER  trains with Adam on one thread until the test accuracy 
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,36 @@ def seconds(task, make, shape, layout):
     return min(means)
 
 
-def time_cases():
+def step_seconds(make, size, dtype):
+    """An optimiser's own time for a step, in the fastest of three hundreds."""
+    x, stiffness = torch.randn(size, dtype=dtype), torch.linspace(0.5, 2, size, dtype=dtype)
+    x.grad = torch.empty_like(x)
+    optimiser = make([x])
+    totals = [0.0] * 3
+    for step in range(300):
+        torch.sub(x, step % 100 / 1000, out=x.grad).mul_(stiffness)
+        start = time.perf_counter()
+        optimiser.step()
+        totals[step // 100] += time.perf_counter() - start
+    return min(totals) / 100
+
+
+def record(name, spent):
+    return {"name": f"{name}/PyTorch", "run_type": "iteration", "real_time": spent, "time_unit": "s"}
+
+
+def time_steps():
+    torch.set_num_threads(1)
+    rules = {"SGD": partial(torch.optim.SGD, lr=0.01, momentum=0.9), "AdaGrad": torch.optim.Adagrad,
+             "Adam": torch.optim.Adam}
+    sizes = [(500, "double"), (60_000, "float"), (600_000, "float")]
+    return [record(f"mini-batch step/{name}, n = {size}, {scalar}",
+                   min(step_seconds(partial(rule, fused=fused), size, getattr(torch, scalar))
+                       for fused in (True, False)))
+            for size, scalar in sizes for name, rule in rules.items()]
+
+
+def time_networks():
     runs = []
     for name, task, make, shape, threads in [
         ("cnn gradient/CIFAR-10, batch 64, 1 thread", gradient, cifar, (64, 3, 32, 32), 1),
@@ -74,9 +104,8 @@ def time_cases():
     ]:
         torch.set_num_threads(threads)
         best = min(seconds(task, make, shape, layout) for layout in LAYOUTS)
-        runs.append({"name": f"{name}/PyTorch", "run_type": "iteration", "real_time": best,
-                     "time_unit": "s"})
-    print(json.dumps({"benchmarks": runs}, indent=1))
+        runs.append(record(name, best))
+    return runs
 
 
 def read(paths, layout):
@@ -112,4 +141,7 @@ def train(folder, epochs=20, rate=0.001):
 
 
 if __name__ == "__main__":
-    train(Path(sys.argv[1])) if len(sys.argv) > 1 else time_cases()
+    if len(sys.argv) > 1:
+        train(Path(sys.argv[1]))
+    else:
+        print(json.dumps({"benchmarks": time_networks() + time_steps()}, indent=1))
