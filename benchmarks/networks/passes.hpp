@@ -16,7 +16,7 @@ namespace networks {
 template <ravine::Real Scalar, int Columns>
 void time_either(benchmark::State& state, bool ours, const std::function<void()>& by_ravine,
                  const std::function<void()>& by_eigen,
-                 const ravine::Matrix<Scalar, Eigen::Dynamic, Columns>& result) {
+                 ravine::Matrix<Scalar, Eigen::Dynamic, Columns>& result) {
   by_eigen();
   const auto expected = result;
   by_ravine();
