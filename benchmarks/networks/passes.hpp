@@ -18,7 +18,7 @@ void time_either(benchmark::State& state, bool ours, const std::function<void()>
                  const std::function<void()>& by_eigen,
                  ravine::Matrix<Scalar, Eigen::Dynamic, Columns>& result) {
   by_eigen();
-  const auto expected = result;
+  const auto expected = result;  // NOLINT(performance-unnecessary-copy-*): it is about to change.
   by_ravine();
   if (!result.isApprox(expected, 1000 * ravine::epsilon<Scalar>)) {
     return state.SkipWithError("the results differ");
