@@ -23,8 +23,8 @@ USUAL, LARGE = (8, 50, 1), (100, 300, 300, 1)
 random = np.random.default_rng(1)
 
 
-def run(name, call, times):
-    seconds = timeit.timeit(call, number=times) / times
+def run(name, call, times, repeat=1):
+    seconds = min(timeit.repeat(call, number=times, repeat=repeat)) / times
     return {"name": name, "run_type": "iteration", "real_time": seconds, "time_unit": "s"}
 
 
@@ -73,26 +73,26 @@ def program():
 
 
 def tables():
-    def read(case, times, separator=",", mark="."):
+    def read(case, separator=",", mark="."):
         options = (pyarrow.csv.ReadOptions(use_threads=False), pyarrow.csv.ParseOptions(delimiter=separator),
                    pyarrow.csv.ConvertOptions(decimal_point=mark, auto_dict_encode=True))
         readers = {"pyarrow": lambda: pyarrow.csv.read_csv("table.csv", *options),
                    "pandas": lambda: pandas.read_csv("table.csv", sep=separator, decimal=mark)}
         if mark == ".":
             readers["numpy.loadtxt"] = lambda: np.loadtxt("table.csv", delimiter=",", skiprows=1)
-        return [run(f"reading a table/{case}/{name}", reader, times) for name, reader in readers.items()]
+        return [run(f"reading a table/{case}/{name}", reader, 1, repeat=4) for name, reader in readers.items()]
 
-    for rows, copies, times in ((1000, 1, 100), (100_000, 1, 5), (100_000, 10, 2)):
+    for rows, copies in ((1000, 1), (100_000, 1), (100_000, 10)):
         write_table(random.uniform(0, 100, (rows, 10)), copies=copies)
-        yield from read(f"{rows * copies:,} x 10", times)
+        yield from read(f"{rows * copies:,} x 10")
     write_table(random.uniform(-1, 1, (100_000, 10)), "%.17g")
-    yield from read("100,000 x 10, 17 digits", 5)
+    yield from read("100,000 x 10, 17 digits")
     write_table(random.integers(0, 256, (5000, 785)), "%d")
-    yield from read("5,000 x 785, whole numbers", 2)
+    yield from read("5,000 x 785, whole numbers")
     labels = [[f'"site {k}"' for k in random.integers(0, 20, 100_000)] for _ in range(2)]
     numbers = [[f"{x:g}".replace(".", ",") if x > 0 else "" for x in random.uniform(-5.26, 100, 100_000)] for _ in range(8)]
     write_table(np.array(labels + numbers, dtype=object).T, "%s", separator=";")
-    yield from read("100,000 x 10, labels, gaps, decimal commas", 5, ";", ",")
+    yield from read("100,000 x 10, labels, gaps, decimal commas", ";", ",")
 
 
 def models():

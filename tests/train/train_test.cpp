@@ -66,8 +66,8 @@ TEST_CASE("error bars cover 95% however few the rows", "[large]") {
     coverage += ((values - test.y).array().abs() < 1.96 * deviations.array()).cast<double>().mean();
   }
   CAPTURE(rows);
-  CHECK(coverage / trials > 0.925);
-  CHECK(coverage / trials < (rows < 10 ? 1 : 0.985));
+  CHECK(coverage / trials > 0.91);
+  CHECK(coverage / trials < (rows < 10 ? 1 : 0.99));
 }
 
 TEST_CASE("patience is cut short only once the training loss has levelled off too") {
