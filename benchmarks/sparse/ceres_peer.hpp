@@ -28,6 +28,8 @@ class CeresTerm final
 /// A case in Ceres, on one thread with the same loss and bounds.
 class CeresPeer {
  public:
+  static constexpr int patience = 4;  ///< The seconds that it gets to reach a target.
+
   /// `solver` is a linear solver of Ceres, such as "dense_schur". Its EIGEN_SPARSE library must
   /// stay unused: a static Ceres would share those templates with code built for another allocator.
   template <Analytic Function>
@@ -46,7 +48,7 @@ class CeresPeer {
       problem_.SetParameterBlockConstant(x_.data());
     }
     CHECK(ceres::StringToLinearSolverType(solver, &options_.linear_solver_type));
-    options_.max_num_iterations = 500;
+    options_.max_num_iterations = 1000;
     options_.logging_type = ceres::SILENT;
   }
 
@@ -56,6 +58,7 @@ class CeresPeer {
     StopAt stop(target.value_or(0));
     if (target) {
       options.function_tolerance = options.gradient_tolerance = options.parameter_tolerance = 0;
+      options.max_solver_time_in_seconds = patience;
       options.callbacks.push_back(&stop);
     }
     x_ = start_;

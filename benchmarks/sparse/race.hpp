@@ -29,6 +29,10 @@ struct Outcome {
   bool converged;
 };
 
+inline std::string miss_of(const Outcome& outcome, std::optional<double> target) {
+  return target ? ravine::detail::join("above that cost by ", static_cast<float>(outcome.cost / *target - 1), " of it after ", outcome.steps, " steps") : "did not converge";
+}
+
 /// On default options, but stops at the `target` cost if there is one.
 template <ravine::Real Scalar, Analytic Function, ravine::CountsResiduals Problem>
 Outcome solve_with_ravine(const Case<Function>& given, const Problem& problem,
@@ -128,7 +132,7 @@ class Race {
         state.counters["steps"] = static_cast<double>(outcome.steps);
         state.counters["cost"] = outcome.cost;
         if (!(target ? outcome.cost <= *target : outcome.converged)) {
-          state.SkipWithError(target ? "did not reach that cost" : "did not converge");
+          state.SkipWithError(miss_of(outcome, target).c_str());
           break;
         }
       }
