@@ -30,7 +30,10 @@ struct Outcome {
 };
 
 inline std::string miss_of(const Outcome& outcome, std::optional<double> target) {
-  return target ? ravine::detail::join("above that cost by ", static_cast<float>(outcome.cost / *target - 1), " of it after ", outcome.steps, " steps") : "did not converge";
+  return target ? ravine::detail::join("above that cost by ",
+                                       static_cast<float>(outcome.cost / *target - 1),
+                                       " of it after ", outcome.steps, " steps")
+                : "did not converge";
 }
 
 /// On default options, but stops at the `target` cost if there is one.

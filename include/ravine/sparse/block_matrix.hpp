@@ -52,13 +52,12 @@ struct BlockMatrix {
   EIGEN_ALWAYS_INLINE void add_group_product(int group, int skip, Scalar sign, const Scalar* v,
                                              Scalar* out) const {
     prefetch_beyond(group);
-    by_threes(pattern[group].rows, [&]<int Rows>(Index row) {
+    by_threes(pattern[group].rows, [&]<int Rows>(Index row) RAVINE_INLINE_LAMBDA {
       DotSums<Scalar, Rows> sums;
       for_each_cell(
           group,
-          [&](int first, Input<Scalar> cell) {
-            sums.add(cell.middle_columns(row, Rows), v + first);
-          },
+          [&](int first, Input<Scalar> cell)
+              RAVINE_INLINE_LAMBDA { sums.add(cell.middle_columns(row, Rows), v + first); },
           skip);
       RAVINE_UNROLL for (int k = 0; k < Rows; ++k) { out[row + k] += sign * sums[k]; }
     });
@@ -69,12 +68,12 @@ struct BlockMatrix {
                                                         const Scalar* v, Scalar* out,
                                                         Scalar* squares = nullptr) const {
     prefetch_beyond(group);
-    by_threes(pattern[group].rows, [&]<int Rows>(Index row) {
+    by_threes(pattern[group].rows, [&]<int Rows>(Index row) RAVINE_INLINE_LAMBDA {
       std::array<Scalar, Rows> factors;
       RAVINE_UNROLL for (int k = 0; k < Rows; ++k) { factors[k] = sign * v[row + k]; }
       for_each_cell(
           group,
-          [&](int first, Input<Scalar> cell) {
+          [&](int first, Input<Scalar> cell) RAVINE_INLINE_LAMBDA {
             add_columns(cell.middle_columns(row, Rows), factors, out + first,
                         squares == nullptr ? nullptr : squares + first);
           },

@@ -111,7 +111,7 @@ class alignas(64) GramColumns {
       }
       const Panel<const Scalar> rows = a.pattern.panel(places[i].group, a.values);
       const std::span<const Range> cells = a.pattern.cells(places[i].group);
-      by_threes(rows.columns, [&]<int Depth>(Index k) RAVINE_FLATTEN {
+      by_threes(rows.columns, [&]<int Depth>(Index k) RAVINE_INLINE_LAMBDA {
         add_rows<P, Width / P::size, Depth>(sign, rows.column(k), rows.stride,
                                             places[i].offset + column, cells, target);
       });

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
+#include <string>
 #include <vector>
 
 #include <ravine/problem/least_squares.hpp>
@@ -67,7 +69,7 @@ class JacobianSource {
     if (first) {
       learn_pattern();
     }
-    copy_rows(room());
+    copy_values(room());
     for (Index i = 0; has_loss() && i < r.size(); ++i) {
       curvatures[i] = LossCurvature::of(loss_, r[i] * r[i]);
     }
@@ -75,9 +77,8 @@ class JacobianSource {
   }
 
  private:
-  using Jacobian =
-      Eigen::SparseMatrix<Scalar, FillsSparse<Problem, X, Eigen::ColMajor> ? Eigen::ColMajor
-                                                                           : Eigen::RowMajor>;
+  static constexpr bool by_rows = !FillsSparse<Problem, X, Eigen::ColMajor>;
+  using Jacobian = Eigen::SparseMatrix<Scalar, by_rows ? Eigen::RowMajor : Eigen::ColMajor>;
 
   [[nodiscard]] Scalar cost_of(const Vector<Scalar>& r) const {
     // Blocks keep the rounding of a long sum small.
@@ -89,32 +90,54 @@ class JacobianSource {
     return static_cast<Scalar>(cost);
   }
 
-  /// Calls `visit(row, column, value)`. Each row's entries come from left to right.
-  template <std::invocable<int, int, Scalar> Visit>
-  void for_each_entry(Visit visit) const {
-    for (Index outer = 0; outer < jacobian_.outerSize(); ++outer) {
-      for (typename Jacobian::InnerIterator entry(jacobian_, outer); entry; ++entry) {
-        visit(static_cast<int>(entry.row()), static_cast<int>(entry.col()), entry.value());
+  /// The places across one of J's rows or columns, as it is stored, at which that has entries.
+  [[nodiscard]] std::span<const int> stored(int outer) const {
+    const int first = jacobian_.outerIndexPtr()[outer];
+    const int count = jacobian_.isCompressed() ? jacobian_.outerIndexPtr()[outer + 1] - first
+                                               : jacobian_.innerNonZeroPtr()[outer];
+    return {jacobian_.innerIndexPtr() + first, static_cast<std::size_t>(count)};
+  }
+
+  static std::string name_entry(int outer, int inner) {
+    return join("row ", by_rows ? outer : inner, ", column ", by_rows ? inner : outer);
+  }
+
+  void learn_pattern() {
+    const auto rows = static_cast<int>(jacobian_.rows());
+    known_.reserve(jacobian_.outerSize(), jacobian_.nonZeros());
+    for (int outer = 0; outer < jacobian_.outerSize(); ++outer) {
+      for (const int inner : stored(outer)) {
+        if (inner < 0 || inner >= jacobian_.innerSize()) {
+          refuse("J has an entry at ", name_entry(outer, inner), ", which is out of range: J is ",
+                 rows, " x ", jacobian_.cols());
+        }
+        known_.push(inner);
       }
+      known_.close();
+      counts_.push_back(static_cast<int>(stored(outer).size()));
+    }
+    if constexpr (by_rows) {
+      find_blocks(known_);
+    } else {
+      const auto columns = Lists<int>::collect(rows, [&](auto put) {
+        for (int j = 0; j < known_.size(); ++j) {
+          std::ranges::for_each(known_[j], [&](int i) { put(i, j); });
+        }
+      });
+      std::vector<int> filled(rows);
+      places_.reserve(known_.items().size());
+      for (const int i : known_.items()) {
+        places_.push_back(static_cast<int>(columns.start(i)) + filled[i]++);
+      }
+      find_blocks(columns);
     }
   }
 
-  /// Finds the blocks: neighbouring rows with the same columns, and runs of those columns.
-  void learn_pattern() {
-    const auto rows = static_cast<int>(jacobian_.rows());
-    counts_.assign(jacobian_.outerSize(), 0);
-    for_each_entry(
-        [&](int i, int j, Scalar /*value*/) { ++counts_[Jacobian::IsRowMajor ? i : j]; });
-    columns_ = Lists<int>::collect(rows, [&](auto put) {
-      for_each_entry([&](int i, int j, Scalar /*value*/) {
-        require(i >= 0 && i < rows && j >= 0 && j < jacobian_.cols(), "J has an entry at row ", i,
-                ", column ", j, ", which is out of range: J is ", rows, " x ", jacobian_.cols());
-        put(i, j);
-      });
-    });
-    for (int i = 0, end = 0; i < rows; i = end) {
-      const std::span<const int> columns = columns_[i];
-      while (end < rows && std::ranges::equal(columns_[end], columns)) {
+  /// A block is neighbouring rows with the same columns, and a run of those columns.
+  void find_blocks(const Lists<int>& rows) {
+    for (int i = 0, end = 0; i < rows.size(); i = end) {
+      const std::span<const int> columns = rows[i];
+      while (end < rows.size() && std::ranges::equal(rows[end], columns)) {
         ++end;
       }
       for (std::size_t k = 0, begin = 0; k < columns.size(); ++k) {
@@ -127,27 +150,28 @@ class JacobianSource {
     }
   }
 
-  void copy_rows(Scalar* values) {
-    filled_.assign(columns_.size(), 0);
-    for_each_entry([&](int i, int j, Scalar value) {
-      if (i < 0 || i >= columns_.size() || filled_[i] == columns_[i].size() ||
-          j < columns_[i][filled_[i]]) {
-        refuse_change("a new entry", i, j);
+  /// Writes J's values row by row.
+  void copy_values(Scalar* values) const {
+    for (int outer = 0; outer < known_.size(); ++outer) {
+      const std::span<const int> known = known_[outer];
+      if (!std::ranges::equal(stored(outer), known)) {
+        refuse_change(outer);
       }
-      if (j != columns_[i][filled_[i]]) {
-        refuse_change("lost its entry", i, columns_[i][filled_[i]]);
-      }
-      values[columns_.start(i) + filled_[i]++] = value;
-    });
-    for (int i = 0; i < columns_.size(); ++i) {
-      if (filled_[i] < columns_[i].size()) {
-        refuse_change("lost its entry", i, columns_[i][filled_[i]]);
+      const Scalar* const source = jacobian_.valuePtr() + jacobian_.outerIndexPtr()[outer];
+      const Index start = known_.start(outer);
+      for (Index k = 0; k < std::ssize(known); ++k) {
+        values[by_rows ? start + k : places_[start + k]] = source[k];
       }
     }
   }
 
-  [[noreturn]] static void refuse_change(const char* change, int row, int column) {
-    refuse("the sparsity pattern changed: J has ", change, " at row ", row, ", column ", column,
+  [[noreturn]] void refuse_change(int outer) const {
+    const std::span<const int> now = stored(outer);
+    const std::span<const int> before = known_[outer];
+    const auto [found, wanted] = std::ranges::mismatch(now, before);
+    const bool added = wanted == before.end() || (found != now.end() && *found < *wanted);
+    refuse("the sparsity pattern changed: J has ", added ? "a new entry" : "lost its entry", " at ",
+           name_entry(outer, added ? *found : *wanted),
            " (from 0); store the same entries at every point, even those that are zero there");
   }
 
@@ -155,9 +179,9 @@ class JacobianSource {
   Kind loss_;
   Jacobian jacobian_;
   BlockPattern pattern_;
-  Lists<int> columns_;  ///< Those of each row, as at the first point.
-  std::vector<unsigned> filled_;
-  std::vector<int> counts_;
+  Lists<int> known_;         ///< What was stored at the first point,
+  std::vector<int> counts_;  ///< and how much of it.
+  std::vector<int> places_;  ///< For each entry of a J in columns, its place row by row.
 };
 
 }  // namespace detail

@@ -9,6 +9,13 @@
 // go by threes, and each is covered by ever narrower registers, since most are shorter than one
 // `Pack`.
 
+// For a lambda, which a function's own inlining does not reach.
+#ifdef __GNUC__
+#define RAVINE_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define RAVINE_INLINE_LAMBDA
+#endif
+
 namespace ravine::detail {
 
 /// A few scalars in the register that suits them best, with the part of `Pack` that is needed here.
@@ -84,7 +91,7 @@ EIGEN_ALWAYS_INLINE void by_threes(Index count, const Visit& visit) {
 template <Real Scalar, std::size_t Columns>
 EIGEN_ALWAYS_INLINE void add_columns(Input<Scalar> a, const std::array<Scalar, Columns>& v,
                                      Scalar* out, std::type_identity_t<Scalar*> squares = nullptr) {
-  for_each_stretch<Scalar>(a.rows, [&]<Object S>(Index i) {
+  for_each_stretch<Scalar>(a.rows, [&]<Object S>(Index i) RAVINE_INLINE_LAMBDA {
     S entries[Columns];
     S sum = S::load(out + i);
     RAVINE_UNROLL for (std::size_t k = 0; k < Columns; ++k) {
