@@ -118,6 +118,14 @@ TEST_CASE("Threads that share the branches of a factorisation do not change its 
   CHECK((check_solution(pattern, 1001, 3) == check_solution(pattern, 1001, 1)));
 }
 
+TEST_CASE("A cube that fills in heavily is solved in the order of dissection", "[large]") {
+  constexpr int count = 24 * 24 * 24;
+  const BlockPattern pattern = cube(24, false);
+  const Graph graph = graph_of(pattern, count);
+  CHECK((sparing_order<double>(graph).order == dissected(graph)));
+  check_solution(pattern, count, 2);
+}
+
 TEST_CASE("Large fronts are factored in part, with the same bits on threads", "[large]") {
   BlockPattern pattern;
   for (const int first : {0, 200, 400}) {

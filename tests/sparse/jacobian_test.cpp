@@ -80,7 +80,8 @@ Erased linear(const Jacobian& a, const VectorXd& b) {
           [=](const VectorXd& /*x*/, Jacobian& jacobian) { jacobian = a; }};
 }
 
-TEST_CASE("Poisson's equation on 30,000 points is solved, though J'J is singular to rounding") {
+TEST_CASE("Poisson's equation on 30,000 points is solved, though J'J is singular to rounding",
+          "[large]") {
   constexpr int n = 30'000;
   Jacobian a(n, n);
   a.reserve(Eigen::VectorXi::Constant(n, 3));

@@ -4,6 +4,7 @@
 
 #include <ravine/sparse/sparse_jacobian.hpp>
 
+#include "tests/nn/register_width.hpp"
 #include "tests/sparse/patterns.hpp"
 #include "tests/support/test.hpp"
 
@@ -90,6 +91,7 @@ TEST_CASE("The sparse step equals the dense one for blocks of every size") {
   ravine::Random random(2);
   for (const Index size : {1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 16, 17, 35}) {
     CAPTURE(size);
+    const support::RegisterWidth width(static_cast<int>(size + size / 3));
     check_steps(sparse_support::ring(random, 4, size, 4), random);
     check_steps(sparse_support::bundle(random, 4, size, 14, 1 + size % 5), random);
   }
@@ -108,6 +110,7 @@ TEST_CASE("A row-major Jacobian in float gives the dense step") {
   ravine::Random random(4);
   for (const Index size : {1, 2, 3, 6, 9, 20}) {
     CAPTURE(size);
+    const support::RegisterWidth width(static_cast<int>(size / 3));
     for (const Wavy<>& problem : {sparse_support::bundle(random, 4, size, 14, 2),
                                   sparse_support::ring(random, 101 / size, size, 3)}) {
       const Wavy<float, Eigen::RowMajor> single{problem.a.cast<float>(), problem.b.cast<float>()};

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
-#include <ravine/core/cholesky.hpp>
+#include <ravine/core/product.hpp>
+#include <ravine/sparse/small_products.hpp>
 
 // The dense work on one front. Its lower triangle counts. Its rows are padded with zeros to whole
 // packs, and the packs that cross the diagonal carry leftovers above it, which reach nothing else.
@@ -11,12 +11,6 @@
 namespace ravine::detail {
 
 inline constexpr Index front_band = 24;  ///< The columns that one product updates.
-
-/// The first row of the pack that holds row i.
-template <Real Scalar, Index Lanes = Pack<Scalar>::size>
-constexpr Index pack_top(Index i) {
-  return i / Lanes * Lanes;
-}
 
 template <Real Scalar>
 void clear_front(Panel<Scalar> front) {
@@ -62,25 +56,6 @@ void subtract_done(Index done, Index first, Index width, Panel<Scalar> front) {
                         Update::subtract, rows.middle_columns(first, width));
 }
 
-/// Factors column j, which lacks only the share of the columns from `first` on.
-template <Real Scalar>
-EIGEN_ALWAYS_INLINE bool factor_column(Index first, Index j, Panel<Scalar> front) {
-  using P = Pack<Scalar>;
-  Scalar pivot = front(j, j);
-  for (Index k = first; k < j; ++k) {
-    pivot -= front(j, k) * front(j, k);
-  }
-  const P inverse = 1 / std::sqrt(pivot);
-  for (Index i = pack_top<Scalar>(j); i < front.columns; i += P::size) {
-    P sum = P::load(&front(i, j));
-    for (Index k = first; k < j; ++k) {
-      sum = fma(P(-front(j, k)), P::load(&front(i, k)), sum);
-    }
-    (sum * inverse).store(&front(i, j));
-  }
-  return pivot > 0 && pivot < infinity<Scalar>;
-}
-
 /// Factors the first columns, and leaves their Schur complement in the rest. Most fronts are too
 /// small to repay the copies that `Cholesky` makes. False if a pivot is not positive and finite.
 template <Real Scalar>
@@ -88,10 +63,9 @@ bool eliminate_in_place(Index columns, Panel<Scalar> front) {
   for (Index first = 0; first < columns; first += tile_columns) {
     const Index width = std::min<Index>(tile_columns, columns - first);
     subtract_done(first, first, width, front);
-    for (Index j = first; j < first + width; ++j) {
-      if (!factor_column(first, j, front)) {
-        return false;
-      }
+    if (!factor_columns(first, first + width,
+                        front.middle_rows(0, round_up(front.columns, Pack<Scalar>::size)))) {
+      return false;
     }
   }
   for (Index first = columns; first < front.columns; first += front_band) {

@@ -1,38 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
 #include <ravine/sparse/block_matrix.hpp>
 
 // The independent nodes' share of the Cholesky factor. With V a node's diagonal block and W its
-// coupling to the kept nodes, its panel [V; W] becomes [L; Y], where L L' = V and Y L' = W.
-// The Schur complement is then what is left of the kept nodes' matrix without Y Y'.
+// coupling to the kept nodes, its panel [V; W] becomes [L; Y] by `factor_columns`, where L L' = V
+// and Y L' = W. The Schur complement is then what is left of the kept nodes' matrix without Y Y'.
 
 namespace ravine::detail {
-
-/// Factors one node's panel in place. False if a pivot is not positive.
-template <Real Scalar>
-RAVINE_FLATTEN bool factor_panel(Panel<Scalar> rows) {
-  for (Index j = 0; j < rows.columns; ++j) {
-    Scalar pivot = rows(j, j);
-    for (Index k = 0; k < j; ++k) {
-      pivot -= rows(j, k) * rows(j, k);
-    }
-    if (!(pivot > 0 && pivot < infinity<Scalar>)) {
-      return false;
-    }
-    const Scalar inverse = 1 / std::sqrt(pivot);
-    for_each_stretch<Scalar>(rows.rows, [&]<Object S>(Index i) {
-      S sum = S::load(&rows(i, j));
-      for (Index k = 0; k < j; ++k) {
-        sum = fma(S(-rows(j, k)), S::load(&rows(i, k)), sum);
-      }
-      (sum * S(inverse)).store(&rows(i, j));
-    });
-  }
-  return true;
-}
 
 /// Forward substitution, which leaves the kept entries of b as the Schur complement's right side.
 template <Real Scalar>

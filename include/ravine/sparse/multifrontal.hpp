@@ -4,6 +4,7 @@
 #include <atomic>
 #include <vector>
 
+#include <ravine/core/cholesky.hpp>
 #include <ravine/core/parallel.hpp>
 #include <ravine/sparse/block_matrix.hpp>
 #include <ravine/sparse/sparse_factor.hpp>

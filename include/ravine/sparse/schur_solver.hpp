@@ -47,7 +47,8 @@ class SchurSolver {
     const BlockMatrix<Scalar> rows{plan_.jacobian, jacobian};
     std::atomic<bool> positive = true;
     for_each_node(plan_.independent, [&](int node, GramColumns<Scalar>& sums) {
-      if (!factor_panel(assemble(rows, plan_.independent, node, sums, independent_.data()))) {
+      const Panel<Scalar> own = assemble(rows, plan_.independent, node, sums, independent_.data());
+      if (!factor_columns(0, own.columns, own)) {
         positive = false;
       }
     });

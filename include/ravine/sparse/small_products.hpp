@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include <ravine/core/pack.hpp>
 #include <ravine/core/panel.hpp>
 
-// Products of blocks with a few rows and columns, whose sizes are known only at run time. Columns
+// Work on blocks with a few rows and columns, whose sizes are known only at run time. Columns
 // go by threes, and each is covered by ever narrower registers, since most are shorter than one
 // `Pack`.
 
@@ -105,6 +106,38 @@ EIGEN_ALWAYS_INLINE void add_columns(Input<Scalar> a, const std::array<Scalar, C
       sum.store(squares + i);
     }
   });
+}
+
+/// The first row of the pack that holds row i.
+template <Real Scalar, Index Lanes = Pack<Scalar>::size>
+constexpr Index pack_top(Index i) {
+  return i / Lanes * Lanes;
+}
+
+/// Finishes some columns of a Cholesky factor in place, which lack only each other's shares. It
+/// spoils entries above the diagonal. False if a pivot is not positive and finite.
+template <Real Scalar>
+EIGEN_ALWAYS_INLINE bool factor_columns(Index first, Index end, Panel<Scalar> a) {
+  for (Index j = first; j < end; ++j) {
+    Scalar pivot = a(j, j);
+    for (Index k = first; k < j; ++k) {
+      pivot -= a(j, k) * a(j, k);
+    }
+    if (!(pivot > 0 && pivot < infinity<Scalar>)) {
+      return false;
+    }
+    const Scalar inverse = 1 / std::sqrt(pivot);
+    const auto finish = [&]<Object S>(Index i) RAVINE_INLINE_LAMBDA {
+      S sum = S::load(&a(i, j));
+      for (Index k = first; k < j; ++k) {
+        sum = fma(S(-a(j, k)), S::load(&a(i, k)), sum);
+      }
+      (sum * S(inverse)).store(&a(i, j));
+    };
+    for_each_stretch<Scalar>(a.rows, finish, pack_top<Scalar>(j));
+    a(j, j) = pivot * inverse;  // Positive, however the packs rounded.
+  }
+  return true;
 }
 
 /// Sums of a' v for the first columns of many a's. Whole packs are summed across only at the end.
