@@ -104,24 +104,27 @@ int main(int argc, char** argv) {
   using namespace networks;
   for (const Shape& shape : {Shape{{15, 128, 128, 1}, 2000}, Shape{{60, 300, 1}, 2000},
                              Shape{{9, 75, 77, 79, 81, 1}, 1999}, Shape{{21, 121, 127, 4}, 500}}) {
-    add("network dual/" + shape.name() + "/ravine", [=](State& s) { time_iteration(s, shape, 1); });
+    add("dual step of a network/" + shape.name() + "/ravine",
+        [=](State& s) { time_iteration(s, shape, 1); });
 #ifdef RAVINE_HAS_OPENBLAS
-    add("network dual/" + shape.name() + "/openblas", [=](State& s) { time_textbook(s, shape); });
+    add("dual step of a network/" + shape.name() + "/openblas",
+        [=](State& s) { time_textbook(s, shape); });
 #endif
   }
-  for (const Shape& shape : {Shape{{9, 21, 1}, 50}, Shape{{30, 150, 1}, 701}}) {
-    add("dense dual/" + shape.name() + "/ravine",
+  for (const Shape& shape :
+       {Shape{{9, 21, 1}, 50}, Shape{{12, 60, 1}, 200}, Shape{{30, 150, 1}, 701}}) {
+    add("dual step of a dense problem/" + shape.name() + "/ravine",
         [=](State& s) { time_iteration<Unstructured>(s, shape, 1); });
 #ifdef RAVINE_HAS_OPENBLAS
-    add("dense dual/" + shape.name() + "/openblas", [=](State& s) { time_textbook(s, shape); });
+    add("dual step of a dense problem/" + shape.name() + "/openblas",
+        [=](State& s) { time_textbook(s, shape); });
 #endif
   }
-  for (const Index n : {1'000, 300'000}) {
-    const std::string name = "matrix-free/Broyden with " + std::to_string(n) + " variables";
-    add(name + "/ravine", [=](State& s) { time_broyden(s, n, solve_with_ravine); });
-#ifdef RAVINE_HAS_GSL
-    add(name + "/gsl", [=](State& s) { time_broyden(s, n, solve_with_gsl); });
-#endif
+  for (const Index n : {1'000, 30'000, 300'000}) {
+    add_equations<Broyden>("Broyden", n);
+  }
+  for (const Index n : {1'000, 30'000}) {
+    add_equations<Diffusion>("diffusion", n);
   }
   const bool long_runs = std::getenv("RAVINE_LONG_RUNS") != nullptr;
   for (Index rows = 100'000; rows <= (long_runs ? 10'000'000 : 1'000'000); rows *= 10) {
