@@ -6,27 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include <ravine/problem/least_squares.hpp>
 #include <ravine/step/conjugate_gradients.hpp>
 #include <ravine/step/linear_system.hpp>
+#include <ravine/step/wide_sources.hpp>
 
 namespace ravine::detail {
-
-/// What a `CgSystem` needs. `linearize` gives the cost, the gradient and about the diagonal of H.
-template <class Source, class Scalar>
-concept ProductSource = requires(Source& source, const Vector<Scalar>& in, Vector<Scalar>& out) {
-  { source.cost(in) } -> std::convertible_to<Scalar>;
-  { source.linearize(in, out, out) } -> std::convertible_to<Scalar>;
-  source.multiply(in, Products::full, out);
-};
-
-/// A source that can do better than to divide by the diagonal. `prepare` takes the damping that
-/// `precondition` should then assume, which outlives its use.
-template <class Source, class X>
-concept PreconditioningSource = requires(Source& source, const X& in, X& out) {
-  source.prepare(in);
-  source.precondition(in, out);
-};
 
 /// The `LinearSystem` that holds no matrix: preconditioned conjugate gradients on products H v.
 ///

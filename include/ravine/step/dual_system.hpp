@@ -7,24 +7,9 @@
 #include <ravine/core/cholesky.hpp>
 #include <ravine/step/linear_system.hpp>
 #include <ravine/step/row_space.hpp>
+#include <ravine/step/wide_sources.hpp>
 
 namespace ravine::detail {
-
-/// What a `DualSystem` needs of a problem whose cost is |r|^2 / 2 + decay |x|^2 / 2. `linearize`
-/// gives the whole cost, its gradient and the diagonal of H; the rest know of r and J only.
-/// `kernel(s, out)` gives the lower triangle of J diag(s)^2 J'.
-template <class Source, class Scalar>
-concept DualSource = requires(Source& source, const Vector<Scalar>& in, Vector<Scalar>& out,
-                              Matrix<Scalar>& square) {
-  { source.cost(in) } -> std::convertible_to<Scalar>;
-  { source.linearize(in, out, out) } -> std::convertible_to<Scalar>;
-  { source.decay() } -> std::convertible_to<Scalar>;
-  { source.residuals() } -> std::same_as<const Vector<Scalar>&>;
-  { source.trial_residuals() } -> std::same_as<const Vector<Scalar>&>;
-  source.times(in, out);
-  source.transpose_times(in, out);
-  source.kernel(in, square);
-};
 
 /// The `LinearSystem` for more parameters than residuals. It factors J J' in place of J'J.
 ///
