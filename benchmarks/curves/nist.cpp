@@ -1,7 +1,6 @@
 // The time of NIST's 54 runs, as a geometric mean, beside Ceres's TinySolver. Needs
 // RAVINE_DATA_DIR.
 
-#include <chrono>
 #include <cstdlib>
 #include <deque>
 #include <functional>
@@ -12,6 +11,7 @@
 #include <ravine/problem/curve.hpp>
 #include <ravine/solvers/levenberg_marquardt.hpp>
 
+#include "benchmarks/support/measure.hpp"
 #include "tests/support/nist.hpp"
 
 #ifdef RAVINE_HAS_CERES
@@ -30,10 +30,9 @@ double seconds_of(const Run& run, Eigen::VectorXd& x) {
   double least = ravine::infinity<double>;
   for (int repeat = 0; repeat < 5; ++repeat) {
     x = run.data.starts[run.start];
-    const auto begin = std::chrono::steady_clock::now();
+    const auto begin = measure::Clock::now();
     run.solve(x);
-    least = std::min(
-        least, std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count());
+    least = std::min(least, measure::seconds_since(begin));
   }
   return least;
 }

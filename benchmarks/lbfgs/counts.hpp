@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "benchmarks/lbfgs/contestants.hpp"
-#include "benchmarks/lbfgs/measure.hpp"
+#include "benchmarks/support/measure.hpp"
 #include "tests/support/heap.hpp"
 #include "tests/support/smooth_suite.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "benchmarks/lbfgs/contestants.hpp"
-#include "benchmarks/lbfgs/measure.hpp"
+#include "benchmarks/support/measure.hpp"
 
 // The solver's own time for an iteration.
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "benchmarks/lbfgs/contestants.hpp"
-#include "benchmarks/lbfgs/measure.hpp"
+#include "benchmarks/support/measure.hpp"
 
 // Whole solves, timed until the cost is within 1e-8 of the whole fall from the least one.
 

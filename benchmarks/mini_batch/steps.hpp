@@ -8,7 +8,7 @@
 #include <ravine/solvers/improved_lbfgs.hpp>
 #include <ravine/solvers/mini_batch_lbfgs.hpp>
 
-#include "benchmarks/lbfgs/measure.hpp"
+#include "benchmarks/support/measure.hpp"
 
 // The solvers' own time for a step. The peers are in pytorch.py.
 

@@ -2,7 +2,6 @@
 
 #include <benchmark/benchmark.h>
 
-#include <chrono>
 #include <cmath>
 #include <functional>
 #include <string>
@@ -12,16 +11,15 @@
 #include <ravine/nn/regression.hpp>
 #include <ravine/solvers/levenberg_marquardt.hpp>
 
+#include "benchmarks/support/measure.hpp"
+
 namespace networks {
 
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-using Clock = std::chrono::steady_clock;
-
-inline double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
+using measure::Clock;
+using measure::seconds_since;
 
 struct Shape {
   std::vector<Index> widths;

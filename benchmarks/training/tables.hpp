@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <chrono>
 #include <fstream>
 #include <functional>
 #include <string>
@@ -13,6 +12,7 @@
 
 #include <ravine/core/random.hpp>
 
+#include "benchmarks/support/measure.hpp"
 #include "examples/tabular/column.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -52,7 +52,7 @@ inline void read_table(benchmark::State& state, int rows, int columns, const Cel
   const support::ScratchFolder folder;
   write_table(folder / "table.csv", rows, columns, cell, separator);
   const auto seconds_to_read = [&] {
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = measure::Clock::now();
     {
       tabular::Table table = tabular::read_table(folder / "table.csv");
       std::vector<tabular::Column> all;
@@ -60,7 +60,7 @@ inline void read_table(benchmark::State& state, int rows, int columns, const Cel
         all.push_back(holds_numbers(table, j) ? take_numbers(table, j) : read_labels(table, j));
       }
     }
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return measure::seconds_since(start);
   };
   for ([[maybe_unused]] const auto once : state) {
     state.SetIterationTime(

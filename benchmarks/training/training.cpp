@@ -3,7 +3,6 @@
 
 #include <benchmark/benchmark.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -11,6 +10,7 @@
 #include <ravine/stats/metrics.hpp>
 #include <ravine/train/train.hpp>
 
+#include "benchmarks/support/measure.hpp"
 #include "tests/support/uci.hpp"
 
 namespace {
@@ -30,10 +30,9 @@ Score score(const std::vector<support::UciSplit>& splits, ravine::TrainOptions o
   Score mean;
   const auto count = static_cast<double>(splits.size());
   for (const support::UciSplit& split : splits) {
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = measure::Clock::now();
     const auto model = ravine::train(split.inputs, split.targets, options);
-    mean.seconds +=
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
+    mean.seconds += measure::seconds_since(start) / count;
     const auto [values, deviations] = model.predict_with_errors(split.test_inputs);
     const Eigen::ArrayXXd misses = (values - split.test_targets).array().abs() / deviations.array();
     mean.rmse += ravine::rmse(values, split.test_targets) / count;

@@ -29,9 +29,9 @@ struct Progress : Record<Scalar> {
 enum class Action { proceed, stop };
 
 template <class T, class Scalar>
-concept Callback = std::invocable < T&,
-        const Progress<Scalar>
-& > ;
+concept Callback = requires(T& callback, const Progress<Scalar>& progress) {
+  callback(progress);
+};
 
 /// The callback that does nothing.
 struct NoCallback {

@@ -15,6 +15,17 @@ namespace ravine {
 template <class P>
 concept AnyPack = Real<typename P::Entry> && P::size >= 1;
 
+/// These two let one formula choose between values for scalars and packs alike.
+template <Real Scalar>
+EIGEN_ALWAYS_INLINE Scalar if_less(Scalar a, Scalar b, Scalar then, Scalar otherwise) {
+  return a < b ? then : otherwise;
+}
+
+template <Real Scalar>
+EIGEN_ALWAYS_INLINE Scalar if_zero(Scalar a, Scalar then, Scalar otherwise) {
+  return a == 0 ? then : otherwise;
+}
+
 /// One SIMD register of scalars, as wide as the build allows, on Eigen's packet operations.
 /// A scalar converts to a pack that holds it in every lane.
 template <Real Scalar>

@@ -31,17 +31,6 @@ using ScalarOf =
     std::conditional_t<std::same_as<Number, float> || std::same_as<Number, Pack<float>>, float,
                        double>;
 
-/// These two let one formula choose between values for scalars and packs alike.
-template <Real Scalar>
-constexpr Scalar if_less(Scalar a, Scalar b, Scalar then, Scalar otherwise) {
-  return a < b ? then : otherwise;
-}
-
-template <Real Scalar>
-constexpr Scalar if_zero(Scalar a, Scalar then, Scalar otherwise) {
-  return a == 0 ? then : otherwise;
-}
-
 namespace detail {
 
 template <Real Scalar, std::invocable<Scalar, Scalar> Function>

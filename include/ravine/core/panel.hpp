@@ -54,6 +54,8 @@ auto panel(Storage& matrix) {
   return Panel<Entry>{matrix.data(), matrix.rows(), matrix.cols(), matrix.outerStride()};
 }
 
+inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
+
 /// Room for a panel, from the start of a cache line. It only ever grows, and keeps no contents when
 /// it does.
 template <Real Scalar>
@@ -73,7 +75,6 @@ class PanelBuffer {
   }
 
  private:
-  static constexpr std::size_t line_bytes = 64;
   static constexpr Index line = line_bytes / sizeof(Scalar);
 
   Vector<Scalar> storage_;

@@ -78,8 +78,8 @@ Scalar row_block_gradient(const Problem& problem, const X& x, X& g, const Contex
 template <Point X, DenseProblem<X> Problem, Real Scalar = typename X::Scalar>
 auto dense_objective(const Problem& problem, Index variables, const Context& context,
                      BoundsView<typename X::Scalar> bounds) {
-  struct Rows : RowBuffers<Scalar>::Rows {};
-  Rows& rows = context.workspace.get<Rows>();
+  struct Whole : RowBuffers<Scalar>::Rows {};
+  Whole& rows = context.workspace.get<Whole>();
   rows.r.resize(static_cast<Index>(problem.residual_count()));
   rows.jacobian.setZero(rows.r.size(), variables);  // A problem may skip what is always zero.
   return [&problem, &rows, bounds](const X& x, X& g) {

@@ -35,12 +35,6 @@ struct Cursor {
   }
 };
 
-/// The scalar twin of the function on packs.
-template <Real Scalar>
-EIGEN_ALWAYS_INLINE Scalar if_less(Scalar a, Scalar b, Scalar then, Scalar otherwise) {
-  return a < b ? then : otherwise;
-}
-
 template <Real Scalar, std::size_t Width, Object Value, Object Body>
 EIGEN_ALWAYS_INLINE void add_terms(const Body& body, Index row, std::array<Value, Width>& sums) {
   if constexpr (Width == 0) {

@@ -5,11 +5,9 @@
 #include <vector>
 
 #include <ravine/core/huge_pages.hpp>
-#include <ravine/core/types.hpp>
+#include <ravine/core/panel.hpp>
 
 namespace ravine::detail {
-
-inline constexpr std::size_t line_bytes = 64;
 
 template <Real Scalar>
 void resize_large(Vector<Scalar>& vector, Index size) {
