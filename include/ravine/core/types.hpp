@@ -30,8 +30,8 @@
 #define RAVINE_UNROLL
 #endif
 
-// Inlines all that a function calls.
-#ifdef __GNUC__
+// Inlines all that a function calls. Without optimisation that would only cost compile time.
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define RAVINE_FLATTEN __attribute__((flatten))
 #else
 #define RAVINE_FLATTEN
