@@ -74,6 +74,23 @@ Scalar row_block_gradient(const Problem& problem, const X& x, X& g, const Contex
   return static_cast<Scalar>(cost);
 }
 
+template <Point X, DenseProblem<X> Problem, Real Scalar = typename X::Scalar>
+struct DenseObjective {
+  const Problem& problem;
+  typename RowBuffers<Scalar>::Rows& rows;
+  BoundsView<Scalar> bounds;
+
+  Scalar operator()(const X& x, X& g) const {
+    linearize(problem, x, rows.r, rows.jacobian, bounds);
+    return add_gradient(rows.r, rows.jacobian, g.setZero());
+  }
+
+  [[nodiscard]] Scalar cost(const X& x) const requires TellsIfDifferenced<Problem> {
+    residuals(problem, x, rows.r);
+    return rows.r.squaredNorm() / 2;
+  }
+};
+
 /// `f(x, g)` from a whole Jacobian, for as long as no other problem uses the workspace.
 template <Point X, DenseProblem<X> Problem, Real Scalar = typename X::Scalar>
 auto dense_objective(const Problem& problem, Index variables, const Context& context,
@@ -82,10 +99,7 @@ auto dense_objective(const Problem& problem, Index variables, const Context& con
   Whole& rows = context.workspace.get<Whole>();
   rows.r.resize(static_cast<Index>(problem.residual_count()));
   rows.jacobian.setZero(rows.r.size(), variables);  // A problem may skip what is always zero.
-  return [&problem, &rows, bounds](const X& x, X& g) {
-    linearize(problem, x, rows.r, rows.jacobian, bounds);
-    return add_gradient(rows.r, rows.jacobian, g.setZero());
-  };
+  return DenseObjective<X, Problem>{problem, rows, bounds};
 }
 
 /// The cost at x, and its gradient in g, from whatever the problem offers most cheaply.
@@ -119,7 +133,8 @@ Scalar cost_and_gradient(Problem& problem, const X& x, X& g, const Context& cont
 }
 
 /// The same as `f(x, g)` for one run of a solver, which lets it keep what it finds from one point
-/// to the next. If it has `sharpen()`, its gradients may be rough until that is called.
+/// to the next. If it has `sharpen()`, its gradients may be rough until that is called. It has
+/// `cost(x)` if they are differences.
 template <Point X, SmoothProblem<X> Problem>
 auto objective_for_one_run(Problem& problem, Index variables, const Context& context,
                            BoundsView<typename X::Scalar> bounds) {

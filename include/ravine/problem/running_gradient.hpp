@@ -24,7 +24,7 @@ class RunningGradient {
       : problem_(problem), bounds_(bounds), sharp_(sharp) {}
 
   Scalar operator()(const X& x, X& g) {
-    const Scalar cost = cost_at(x);
+    const Scalar cost = this->cost(x);
     if (!std::isfinite(cost)) {
       g.setConstant(not_a_number<Scalar>);
     } else if (!forward_ || !take_forward(x, cost, g)) {
@@ -32,6 +32,11 @@ class RunningGradient {
       forward_ = !sharp_ && plan_forward(x, cost);
     }
     return cost;
+  }
+
+  Scalar cost(const X& x) {
+    problem_.residuals(x, value_);
+    return value_[0];
   }
 
   /// Ends the forward differences for good. True if there have been any.
@@ -44,11 +49,6 @@ class RunningGradient {
  private:
   static constexpr double eps = epsilon<Scalar>;
   static constexpr double least_lead = 1000;  // Of the typical change over the noise.
-
-  Scalar cost_at(const X& x) {
-    problem_.residuals(x, value_);
-    return value_[0];
-  }
 
   /// The rounding of the cost and of x.
   [[nodiscard]] double noise(const X& x, Scalar cost) const {
@@ -68,7 +68,7 @@ class RunningGradient {
     const bool up = home + step <= bounds_.upper(j);
     point_[j] = bounds_.clamp(j, static_cast<Scalar>(home + (up ? step : -step)));
     const Scalar moved = point_[j] - home;
-    const Scalar change = moved != 0 ? cost_at(point_) - cost : 0;
+    const Scalar change = moved != 0 ? this->cost(point_) - cost : 0;
     point_[j] = home;
     return {moved, change};
   }

@@ -34,6 +34,12 @@ double measure_noise(Function cost_at) {
   return std::isfinite(norm) ? norm / std::sqrt(amplification * (points - order)) : 0;
 }
 
+/// What came of asking an objective for its best gradients.
+struct Sharpening {
+  bool changed = false;  ///< Whether earlier gradients may have been rougher.
+  double noise = 0;      ///< The deviation of noise in the cost that spoilt them, if any did.
+};
+
 /// What lies to either side of a point at which some variable seems to have no effect.
 struct Surroundings {
   bool plateau =

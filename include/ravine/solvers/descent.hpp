@@ -23,8 +23,8 @@ struct DescentTask {
   std::function<bool(const Result<Scalar>&, const Vector<Scalar>& x)> report;
   Breakpoints<Scalar> breaks;
   bool differenced = false;
-  /// Asks for the best gradients from now on. True if earlier ones were rougher.
-  std::function<bool()> sharpen = [] { return false; };
+  /// Asks for the best gradients from this point on. Empty if all are alike.
+  std::function<Sharpening(const Vector<Scalar>& x)> sharpen = {};
 };
 
 /// A descent in progress: it evaluates trial points, accepts them, and knows how much of a change
@@ -70,19 +70,25 @@ class Descent {
   /// numbers: no smaller change in cost means anything.
   [[nodiscard]] double noise() const { return rounding() + allowance_; }
 
+  /// The deviation of noise that differences step over, so that their slopes see well beneath it.
+  [[nodiscard]] double outstepped_noise() const { return outstepped_; }
+
   void update_x_rounding() { x_rounding_ = path_.rounding(); }
 
-  /// No verdict may rest on a rough gradient. True if this one may have been so, and is now
-  /// replaced.
-  bool sharpen() {
-    if (!task_.sharpen()) {
-      return false;
+  /// No verdict may rest on a rough gradient. This replaces one that may have been so.
+  Sharpening sharpen() {
+    const Sharpening found = task_.sharpen ? task_.sharpen(path_.x()) : Sharpening{};
+    if (found.changed) {
+      if (found.noise > 0) {
+        outstepped_ = found.noise;
+        measured_ = 6 * found.noise;
+      }
+      v_.ascent.setZero();
+      if (!std::isnan(sample(path_.move(0)))) {
+        v_.gradient.swap(v_.trial_gradient);
+      }
     }
-    v_.ascent.setZero();
-    if (!std::isnan(sample(path_.move(0)))) {
-      v_.gradient.swap(v_.trial_gradient);
-    }
-    return true;
+    return found;
   }
 
   /// Looks for unforeseen noise along the path up to `step`. True if there is some.
@@ -186,6 +192,7 @@ class Descent {
   double allowance_ = 0;
   double x_rounding_ = 0;
   double measured_ = 0;
+  double outstepped_ = 0;
   bool met_minus_infinity_ = false;
   bool finished_ = false;
 };

@@ -40,19 +40,13 @@ class DescentLoop {
   Result<Scalar> run() {
     if (!memory_.begun && !descent_.finished()) {
       v_.origin = path_.x();
-      bool rough = false;
-      if (options_.preconditioner.size() > 0) {
-        v_.diagonal = options_.preconditioner.cast<Scalar>();
-      } else {
-        rough = guess_diagonal(path_, descent_.result().cost, options_.learn_scaling);
-      }
-      memory_.scaling.start(v_.diagonal, rough);
+      start_diagonal();
       memory_.begun = true;
     }
     while (!descent_.finished()) {
       if (!(options_.gradient_tolerance > 0 && path_.steepest() < options_.gradient_tolerance)) {
         iterate();
-      } else if (!descent_.sharpen()) {
+      } else if (!sharpen()) {
         descent_.finish(Status::converged);
       }
     }
@@ -63,6 +57,26 @@ class DescentLoop {
  private:
   using Finding = typename DescentReview<Scalar>::Finding;
   using Cause = typename DescentWatch<Scalar>::Cause;
+
+  void start_diagonal() {
+    bool rough = false;
+    if (options_.preconditioner.size() > 0) {
+      v_.diagonal = options_.preconditioner.cast<Scalar>();
+    } else {
+      rough = guess_diagonal(path_, descent_.result().cost, options_.learn_scaling);
+    }
+    memory_.scaling.start(v_.diagonal, rough);
+  }
+
+  /// True if the gradient is now a better one. What was learnt from noise is forgotten.
+  bool sharpen() {
+    const Sharpening found = descent_.sharpen();
+    if (found.noise > 0) {
+      memory_.model.clear();
+      start_diagonal();
+    }
+    return found.changed;
+  }
 
   void rescale(double factor) {
     v_.diagonal = v_.diagonal.unaryExpr([factor](Scalar entry) {
@@ -80,7 +94,7 @@ class DescentLoop {
     }
     DescentLine<Scalar> line(descent_);
     if (const auto cause = watch_.objection(-line.start().slope / 2, line.is_null())) {
-      if (!descent_.sharpen()) {
+      if (!sharpen()) {
         review(*cause);
       }
       return;
@@ -91,7 +105,7 @@ class DescentLoop {
     path_.allow_bounds();
     if (moved && !outcome.met && descent_.has_run_away()) {
       descent_.finish(Status::unbounded);
-    } else if (!moved && !descent_.finished() && !descent_.sharpen()) {
+    } else if (!moved && !descent_.finished() && !sharpen()) {
       descent_.update_x_rounding();
       if (line.failed_step() == 0 || !descent_.find_noise(line.failed_step())) {
         review(Cause::failure);

@@ -182,7 +182,9 @@ class DescentReview {
     curved_ = curved_ || probe.curvature > 0;
     const bool informed = curved_ || (v_.gradient.array() != 0).any();
     const double budget = lenient_ ? std::max(budget_, probe.blind) : budget_;
-    const double energy = std::max(probe.energy, 1e-6 * budget_);
+    // Over a step that is too short, noise in the gradient would pass for curvature.
+    const double least_share = descent_.outstepped_noise() > 0 ? 0.03 : 1e-6;
+    const double energy = std::max(probe.energy, least_share * budget_);
     Index unsettled = 0;
     for (Index i = 0; i < v_.ascent.size(); ++i) {
       if (v_.ascent[i] == 0) {

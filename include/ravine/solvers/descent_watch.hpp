@@ -26,13 +26,16 @@ class DescentWatch {
     const double fallen = descent_.fallen();
     const double size = std::min<double>(std::abs(descent_.result().cost), fallen);
     return std::max({std::min(descent_.rounding(), eps * fallen), eps * descent_.rounding(),
-                     tolerance_ * size / review_margin, std::numeric_limits<Scalar>::min() / eps});
+                     tolerance_ * size / review_margin, std::numeric_limits<Scalar>::min() / eps,
+                     descent_.outstepped_noise() / 100});
   }
 
   /// What a variable may still gain at a minimum. If `lenient`, that is all that the cost cannot
   /// show.
   [[nodiscard]] double budget(bool lenient) const {
-    return review_margin * std::max(negligible(), lenient ? descent_.rounding() : 0);
+    const double noise = descent_.outstepped_noise();
+    const double unseen = noise > 0 ? noise / 2 : lenient ? descent_.rounding() : 0;
+    return review_margin * std::max(negligible(), unseen);
   }
 
   void note_step(double gain) { quiet_steps_ = gain <= negligible() ? quiet_steps_ + 1 : 0; }

@@ -7,6 +7,7 @@
 #include <ravine/core/minimizer.hpp>
 #include <ravine/core/monitor.hpp>
 #include <ravine/problem/as_objective.hpp>
+#include <ravine/search/noise_aware_gradient.hpp>
 #include <ravine/search/wolfe_search.hpp>
 #include <ravine/solvers/descent_loop.hpp>
 
@@ -64,8 +65,9 @@ class QuasiNewton : public Minimizer<QuasiNewton<Solver, Scalar, Model, Search>,
   template <Point X, SmoothProblem<X> Problem, Region Where, Callback<Scalar> Observer>
   Result<Scalar> descend(Problem& problem, X& x, const Where& bounds, Observer& callback) {
     constexpr bool dynamic = std::same_as<X, Vector<Scalar>>;
-    auto objective =
-        objective_for_one_run<X>(problem, x.size(), {workspace_, options_.threads}, bounds);
+    auto objective = with_noise_awareness<X>(
+        objective_for_one_run<X>(problem, x.size(), {workspace_, options_.threads}, bounds),
+        bounds);
     Monitor<Scalar, Problem, Observer> monitor(limits_of(options_), problem, callback);
     const auto evaluate = [&](const Vector<Scalar>& point, Vector<Scalar>& gradient) {
       if constexpr (dynamic) {
@@ -86,8 +88,8 @@ class QuasiNewton : public Minimizer<QuasiNewton<Solver, Scalar, Model, Search>,
     };
     DescentTask<Scalar> task{std::cref(evaluate), std::cref(limit), std::cref(report),
                              breakpoints(bounds), MayBeDifferenced<Problem, X>};
-    if constexpr (requires { objective.sharpen(); }) {
-      task.sharpen = [&] { return objective.sharpen(); };
+    if constexpr (requires { objective.sharpen(x); }) {
+      task.sharpen = [&](const Vector<Scalar>& point) { return objective.sharpen(point); };
     }
     if constexpr (dynamic) {
       return solve(task, x);

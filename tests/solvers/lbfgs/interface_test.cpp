@@ -131,6 +131,51 @@ TEST_CASE("Differences take n calls far from the minimum, and noise in them excu
   }
 }
 
+TEST_CASE("Differences step over the noise of a cost with few digits") {
+  const int digits = GENERATE(6, 8, 11);
+  const bool jitters = GENERATE(false, true);
+  const double share = std::pow(10, 1 - digits);
+  int converged = 0;
+  for (int seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    const Index n = 1 + random.below(12);
+    const Eigen::MatrixXd mixing = Eigen::MatrixXd::Identity(n, n) + 0.1 * random.normal(n, n);
+    const VectorXd centre = 2 * random.normal(n, 1);
+    const auto exact = [&](const VectorXd& x) {
+      return (1 + (mixing * (x - centre)).array().square()).sqrt().mean();
+    };
+    const auto coarse = [&](const VectorXd& x) {
+      const double jitter = Random(std::bit_cast<std::uint64_t>(x.sum())).uniform(-0.5, 0.5);
+      return share * (jitters ? exact(x) / share + jitter : std::round(exact(x) / share));
+    };
+    VectorXd x = VectorXd::Constant(n, seed % 2);
+    const auto result = LBFGS().minimize(finite_difference(coarse), x);
+    CAPTURE(digits, jitters, seed, result);
+    CHECK(exact(x) < 1 + 30 * share);
+    converged += result.converged();
+  }
+  CHECK(converged >= 18);
+}
+
+TEST_CASE("Differenced residuals that are computed in float lead to the fit") {
+  const Eigen::ArrayXf times = Eigen::ArrayXf::LinSpaced(20, 0, 4.75);
+  for (int seed = 0; seed < 10; ++seed) {
+    const Eigen::ArrayXd measured =
+        3 * (-0.7 * times.cast<double>()).exp() + 0.1 * Random(seed).normal(20, 1).array();
+    const auto in = [&]<Real Working>(Working /*tag*/) {
+      return finite_difference(20, [&](const VectorXd& p, VectorXd& r) {
+        const auto model = Working(p[0]) * (Working(-p[1]) * times.cast<Working>()).exp();
+        r = model.template cast<double>() - measured;
+      });
+    };
+    VectorXd expected = values({1, 0.3});
+    VectorXd p = expected;
+    LBFGS().minimize(in(1.0), expected);
+    CHECK(LBFGS().minimize(in(1.0F), p).converged());
+    CHECK(p.isApprox(expected, 1e-3));
+  }
+}
+
 TEST_CASE("Differences stay within the bounds") {
   const Bounds box{values({-2, 0}), values({1, 9})};
   const auto guarded = [&](const VectorXd& x) {
