@@ -158,7 +158,7 @@ template <Dense Rows, std::invocable<Index> Factor>
 void scale_rows(Rows&& rows, Factor factor) {
   constexpr Index height = 64;
   using Scalar = typename std::remove_cvref_t<Rows>::Scalar;
-  Scalar factors[height] = {};
+  Scalar factors[2 * height] = {};  // Without the slack, GCC warns of reads that never happen.
   for (Index first = 0; first < rows.rows(); first += height) {
     const Index count = std::min(height, rows.rows() - first);
     for (Index i = 0; i < count; ++i) {
