@@ -77,9 +77,8 @@ struct Spectrum : Scattered {
 };
 
 template <class T>
-concept Family = requires(const T& data) {
-  data.model(data.start, data.times[0]) - data.values(0, T::size);
-};
+concept Family =
+    requires(const T& data) { data.model(data.start, data.times[0]) - data.values(0, T::size); };
 
 /// The generic `function(p, r)` of some points.
 template <Family Data>

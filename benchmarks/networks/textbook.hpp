@@ -28,7 +28,7 @@ inline const bool one_blas_thread = (openblas_set_num_threads(1), true);
 /// The first for float, and the second for double.
 template <ravine::Real Scalar, ravine::Object ForFloat, ravine::Object ForDouble>
 constexpr auto routine(ForFloat for_float, ForDouble for_double) {
-  return std::get < std::same_as<Scalar, float> ? 0 : 1 > (std::pair(for_float, for_double));
+  return std::get<std::same_as<Scalar, float> ? 0 : 1>(std::pair(for_float, for_double));
 }
 
 /// One Levenberg-Marquardt iteration on an explicit Jacobian, through OpenBLAS. It has the use of

@@ -10,7 +10,7 @@
 namespace images {
 
 template <class Entry>
-requires std::is_arithmetic_v<Entry>
+  requires std::is_arithmetic_v<Entry>
 using ByRows = Eigen::Matrix<Entry, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 struct Split {

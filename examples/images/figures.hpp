@@ -20,7 +20,7 @@ class CurvePlots {
         loss_(figure.add({.title = title, .x_label = "epoch", .y_label = "training loss"})) {}
 
   void add(const std::string& label, const std::vector<Epoch>& curve) {
-    const auto column = [&](double Epoch::*field) {
+    const auto column = [&](double Epoch::* field) {
       std::vector<double> values;
       for (const Epoch& epoch : curve) {
         values.push_back(epoch.*field);
@@ -68,7 +68,7 @@ inline void draw_sweeps(const DataSet& data, const Results& results, Run base) {
   base.memory = 100;
   base.batch = 64;
   support::Figure figure;
-  const auto sweep = [&](const std::string& setting, Index Run::*field,
+  const auto sweep = [&](const std::string& setting, Index Run::* field,
                          const std::vector<Index>& values) {
     CurvePlots plots(figure, data.name + ", " + base.method + ": " + setting);
     Run run = base;

@@ -67,7 +67,8 @@ class WordReader {
 
   /// The next word of the line as a finite number. `what` names it in an error.
   template <class Number>
-  requires std::is_arithmetic_v<Number> Number number(std::string_view what) {
+    requires std::is_arithmetic_v<Number>
+  Number number(std::string_view what) {
     if (!more_on_line()) {
       fail(at_ < text_.size() ? "the line" : "the file is truncated: it", " ends before ", what);
     }
@@ -84,8 +85,7 @@ class WordReader {
   /// The start of a word, fit for a terminal.
   static std::string quoted(std::string_view text) {
     std::string shown(text.substr(0, 24));
-    std::ranges::replace_if(
-        shown, [](unsigned char c) { return std::isprint(c) == 0; }, '?');
+    std::ranges::replace_if(shown, [](unsigned char c) { return std::isprint(c) == 0; }, '?');
     return '"' + shown + '"';
   }
 

@@ -39,9 +39,7 @@ inline std::string escape_markup(std::string_view text) {
 
 /// A standard container of numbers, or an Eigen vector or vector expression.
 template <class T>
-concept Numbers = requires(const T& values) {
-  std::vector<double>(values.begin(), values.end());
-};
+concept Numbers = requires(const T& values) { std::vector<double>(values.begin(), values.end()); };
 
 struct PlotOptions {
   std::string title{};

@@ -14,9 +14,7 @@
 namespace tabular {
 
 template <class T>
-concept Printable = requires(std::ostream& out, const T& value) {
-  out << value;
-};
+concept Printable = requires(std::ostream& out, const T& value) { out << value; };
 
 /// The parts, printed one after another.
 template <Printable... Parts>

@@ -50,9 +50,8 @@ TEST_CASE("a start outside the bounds moves to the nearest point inside") {
 TEST_CASE("bad bounds and an empty x are refused before x changes") {
   const auto refusal = [](const Eigen::VectorXd& lower, const Eigen::VectorXd& upper) {
     Eigen::Vector2d x(7, 7);
-    std::string text = support::message_of([&] {
-      Counter{}.minimize(0, x, ravine::Bounds{lower, upper});
-    });
+    std::string text =
+        support::message_of([&] { Counter{}.minimize(0, x, ravine::Bounds{lower, upper}); });
     CHECK(x == Eigen::Vector2d(7, 7));
     return text;
   };

@@ -212,9 +212,8 @@ TEST_CASE("A rank that leaves early ends the others' wait") {
   world();
   mpi::Group group;
   if (!is_last()) {
-    const std::string message = support::message_of<mpi::RankFailure>([&] {
-      mpi::distributed(group, polynomial({0, 5}));
-    });
+    const std::string message =
+        support::message_of<mpi::RankFailure>([&] { mpi::distributed(group, polynomial({0, 5})); });
     CHECK(message.ends_with("it left the group early"));
   }
 }

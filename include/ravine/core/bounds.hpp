@@ -51,9 +51,7 @@ struct NoBounds {};
 
 /// Some `Bounds`.
 template <class T>
-concept Box = requires(const T& box) {
-  Bounds{box.lower, box.upper};
-};
+concept Box = requires(const T& box) { Bounds{box.lower, box.upper}; };
 
 /// Some `Bounds`, or `NoBounds`.
 template <class T>

@@ -29,9 +29,7 @@ struct Progress : Record<Scalar> {
 enum class Action { proceed, stop };
 
 template <class T, class Scalar>
-concept Callback = requires(T& callback, const Progress<Scalar>& progress) {
-  callback(progress);
-};
+concept Callback = requires(T& callback, const Progress<Scalar>& progress) { callback(progress); };
 
 /// The callback that does nothing.
 struct NoCallback {

@@ -50,8 +50,8 @@ class Minimizer {
   }
 
   template <Object Problem, Column X, Object Observer = NoCallback>
-  requires(!Region<std::remove_cvref_t<Observer>>) Result<Scalar> minimize(
-      Problem&& problem, X&& x, Observer&& callback = {}) {
+    requires(!Region<std::remove_cvref_t<Observer>>)
+  Result<Scalar> minimize(Problem&& problem, X&& x, Observer&& callback = {}) {
     return minimize(problem, std::forward<X>(x), NoBounds{}, callback);
   }
 

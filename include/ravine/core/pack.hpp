@@ -41,8 +41,8 @@ class Pack {
   Pack() = default;
 
   template <class Number>
-  requires std::is_arithmetic_v<Number> EIGEN_ALWAYS_INLINE
-  Pack(Number value)  // NOLINT(*-explicit-*)
+    requires std::is_arithmetic_v<Number>
+  EIGEN_ALWAYS_INLINE Pack(Number value)  // NOLINT(*-explicit-*)
       : value_(Eigen::internal::pset1<Register>(static_cast<Scalar>(value))) {}
 
   static EIGEN_ALWAYS_INLINE Pack from(Register value) {

@@ -154,8 +154,8 @@ EIGEN_ALWAYS_INLINE P cos(P x) {
 
 /// The pack that a call with these two arguments works in.
 template <class A, class B>
-requires(Packed<A>&& ConstantOf<B, A>) ||
-    (Packed<B> && ConstantOf<A, B>)using CommonPack = std::conditional_t<Packed<A>, A, B>;
+  requires(Packed<A> && ConstantOf<B, A>) || (Packed<B> && ConstantOf<A, B>)
+using CommonPack = std::conditional_t<Packed<A>, A, B>;
 
 /// Its relative error grows with |exponent log(base)|, as the effect of rounding the exponent does.
 template <Object A, Object B, Packed P = CommonPack<A, B>>

@@ -39,7 +39,7 @@ EIGEN_ALWAYS_INLINE P interleave(P a, P b, std::integer_sequence<int, K...> /*la
 /// The lanes of a and of b in turn, from their lower or their upper halves.
 template <bool Upper, AnyPack P>
 EIGEN_ALWAYS_INLINE P interleave(P a, P b) {
-  return interleave < Upper ? P::size / 2 : 0 > (a, b, std::make_integer_sequence<int, P::size>());
+  return interleave<Upper ? P::size / 2 : 0>(a, b, std::make_integer_sequence<int, P::size>());
 }
 
 /// Each round interleaves the first half of the packs with the second.

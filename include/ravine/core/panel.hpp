@@ -10,7 +10,7 @@ namespace ravine::detail {
 /// A view of a column-major matrix, for the kernels. Unlike an Eigen block it has one type however
 /// it was cut, so each kernel is compiled once.
 template <class Entry>
-requires Real<std::remove_const_t<Entry>>
+  requires Real<std::remove_const_t<Entry>>
 struct Panel {
   using Scalar = std::remove_const_t<Entry>;
 
@@ -19,7 +19,9 @@ struct Panel {
   Index columns = 0;
   Index stride = 0;  ///< From one column to the next.
 
-  operator Panel<const Scalar>() const requires(!std::is_const_v<Entry>) {  // NOLINT(*-explicit-*)
+  operator Panel<const Scalar>() const
+    requires(!std::is_const_v<Entry>)
+  {  // NOLINT(*-explicit-*)
     return {data, rows, columns, stride};
   }
 

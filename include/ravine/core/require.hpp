@@ -12,9 +12,7 @@
 namespace ravine::detail {
 
 template <class T>
-concept Printable = requires(std::ostream& out, const T& value) {
-  out << value;
-};
+concept Printable = requires(std::ostream& out, const T& value) { out << value; };
 
 /// The parts, printed one after another.
 template <Printable... Parts>

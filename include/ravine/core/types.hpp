@@ -54,16 +54,14 @@ using Matrix = Eigen::Matrix<Scalar, Rows, Columns>;
 namespace detail {
 
 template <class Derived>
-requires std::is_class_v<Derived>
+  requires std::is_class_v<Derived>
 void is_dense(const Eigen::DenseBase<Derived>& object);
 
 }  // namespace detail
 
 /// Any dense Eigen matrix, array or expression.
 template <class T>
-concept Dense = requires(const T& object) {
-  detail::is_dense(object);
-};
+concept Dense = requires(const T& object) { detail::is_dense(object); };
 
 /// A dense object with one column at compile time.
 template <class T>

@@ -31,8 +31,8 @@ class alignas(Bytes) WidePack {
   WidePack& operator=(const WidePack&) = default;
 
   template <class Number>
-  requires std::is_arithmetic_v<Number> EIGEN_ALWAYS_INLINE
-  WidePack(Number value) {  // NOLINT(*-explicit-*)
+    requires std::is_arithmetic_v<Number>
+  EIGEN_ALWAYS_INLINE WidePack(Number value) {  // NOLINT(*-explicit-*)
     if (__builtin_constant_p(value)) {
       value_ = static_cast<Scalar>(value) - Register{};
     } else {
@@ -110,18 +110,30 @@ class alignas(Bytes) WidePack {
   }
 
   // GCC would broadcast in pieces, unless the function that does it has the instruction.
-  [[RAVINE_AVX2]] void fill(Scalar value) requires(Bytes == 32) { value_ = value - Register{}; }
-  [[RAVINE_AVX512]] void fill(Scalar value) requires(Bytes == 64) { value_ = value - Register{}; }
+  [[RAVINE_AVX2]] void fill(Scalar value)
+    requires(Bytes == 32)
+  {
+    value_ = value - Register{};
+  }
+  [[RAVINE_AVX512]] void fill(Scalar value)
+    requires(Bytes == 64)
+  {
+    value_ = value - Register{};
+  }
 
   // The vector extension has no square root, and each compiler names its built-in differently.
-  [[RAVINE_AVX2]] void take_root() requires(Bytes == 32) {
+  [[RAVINE_AVX2]] void take_root()
+    requires(Bytes == 32)
+  {
     if constexpr (sizeof(Scalar) == 8) {
       __asm__("vsqrtpd %0, %0" : "+v"(value_));
     } else {
       __asm__("vsqrtps %0, %0" : "+v"(value_));
     }
   }
-  [[RAVINE_AVX512]] void take_root() requires(Bytes == 64) {
+  [[RAVINE_AVX512]] void take_root()
+    requires(Bytes == 64)
+  {
     if constexpr (sizeof(Scalar) == 8) {
       __asm__("vsqrtpd %0, %0" : "+v"(value_));
     } else {

@@ -53,8 +53,7 @@ const Vector<Scalar>& sum_over_ranks(mpi::Group& group, Purpose purpose, const X
     std::array<Vector<Scalar>, static_cast<int>(Purpose::cross_gradient) + 1> by_purpose;
   };
   Vector<Scalar>& numbers = context.workspace.get<Messages>().by_purpose[static_cast<int>(purpose)];
-  work_and_meet(
-      group, purpose, x, [&] { fill(numbers.setZero(count)); }, more_input);
+  work_and_meet(group, purpose, x, [&] { fill(numbers.setZero(count)); }, more_input);
   group.sum(std::span(numbers.data(), numbers.size()));
   return numbers;
 }

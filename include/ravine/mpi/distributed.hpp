@@ -55,7 +55,7 @@ class Distributed {
       samples[group.rank()] = present() ? static_cast<double>(present()->sample_count()) : 0;
     }
     mine_.count = static_cast<Index>(samples[group.rank()]);
-    empty_ = (CountsResiduals<Bare> || CountsSamples<Bare>)&&residuals == 0 && mine_.count == 0;
+    empty_ = (CountsResiduals<Bare> || CountsSamples<Bare>) && residuals == 0 && mine_.count == 0;
     group.meet({static_cast<int>(detail::Purpose::count)});
     group.sum(std::span(&residuals, 1));
     group.sum(std::span(samples));
@@ -66,8 +66,16 @@ class Distributed {
     }
   }
 
-  [[nodiscard]] Index residual_count() const requires CountsResiduals<Bare> { return residuals_; }
-  [[nodiscard]] Index sample_count() const requires CountsSamples<Bare> { return samples_; }
+  [[nodiscard]] Index residual_count() const
+    requires CountsResiduals<Bare>
+  {
+    return residuals_;
+  }
+  [[nodiscard]] Index sample_count() const
+    requires CountsSamples<Bare>
+  {
+    return samples_;
+  }
 
   /// Makes the ranks agree on every stop.
   [[nodiscard]] bool any(bool flag) const {
@@ -80,7 +88,7 @@ class Distributed {
   // For Levenberg-Marquardt.
 
   template <Point X>
-  requires detail::HasGramSystem<Bare, X>
+    requires detail::HasGramSystem<Bare, X>
   auto linear_system(const X& /*x*/, const SystemSettings& settings,
                      BoundsView<typename X::Scalar> bounds = {}) const {
     using Source = detail::SummedSource<X, Bare>;
@@ -91,13 +99,13 @@ class Distributed {
   // For LBFGS and BFGS.
 
   template <Point X>
-  requires SmoothProblem<Shard, X>
+    requires SmoothProblem<Shard, X>
   typename X::Scalar operator()(const X& x, X& g, const Context& context) const {
     return objective(x, g, context, {});
   }
 
   template <Point X>
-  requires MayBeDifferenced<Shard, X>
+    requires MayBeDifferenced<Shard, X>
   typename X::Scalar operator()(const X& x, X& g, const Context& context,
                                 BoundsView<typename X::Scalar> bounds) const {
     return objective(x, g, context, bounds);
@@ -106,7 +114,7 @@ class Distributed {
   // For the mini-batch solvers. The rows are numbered through the ranks in order.
 
   template <Point X>
-  requires MiniBatchProblem<Bare, X>
+    requires MiniBatchProblem<Bare, X>
   typename X::Scalar batch(Batch rows, const X& x, X& g, const Context& context) const {
     return mean_over(detail::Purpose::batch, rows, x, &g, context, [&](Batch own) {
       if constexpr (BatchTakesContext<Bare, X>) {
@@ -118,7 +126,7 @@ class Distributed {
   }
 
   template <Point X>
-  requires GivesBatchLoss<Bare, X>
+    requires GivesBatchLoss<Bare, X>
   typename X::Scalar loss(Batch rows, const X& x, const Context& context) const {
     return mean_over<X>(detail::Purpose::loss, rows, x, nullptr, context,
                         [&](Batch own) { return local()->loss(own, x, context); });

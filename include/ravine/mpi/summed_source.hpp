@@ -83,8 +83,9 @@ class SummedSource {
   }
 
   /// One rank's triangle stands for all its rows, so triangles fold into each other as rows do.
-  void factor_rows(const X& x, const Context& context,
-                   Matrix<Scalar, size, size>& triangle) const requires FactorsRows<Source, X> {
+  void factor_rows(const X& x, const Context& context, Matrix<Scalar, size, size>& triangle) const
+    requires FactorsRows<Source, X>
+  {
     Matrix<Scalar, size, size> incoming;
     work_and_meet(group_, Purpose::triangle, x, [&] {
       incoming.resize(x.size(), x.size());
@@ -97,8 +98,9 @@ class SummedSource {
                 [&] { absorb_rows(incoming, triangle); });
   }
 
-  void cross_gradient(const X& x, const X& trial, const Context& context,
-                      X& out) const requires CrossesGradients<Source, X> {
+  void cross_gradient(const X& x, const X& trial, const Context& context, X& out) const
+    requires CrossesGradients<Source, X>
+  {
     const Vector<Scalar>& sums = sum_over_ranks(
         group_, Purpose::cross_gradient, trial, x.size(), context, [&](Vector<Scalar>& numbers) {
           if (local_) {

@@ -19,9 +19,7 @@ namespace ravine {
 
 /// An `Mlp` or a `Cnn`. Its outputs are the scores of the classes.
 template <class Net>
-concept Classifier = requires {
-  typename detail::ClassifierBlock<Net>::Table;
-};
+concept Classifier = requires { typename detail::ClassifierBlock<Net>::Table; };
 
 /// Class numbers from 0, in an Eigen vector or a standard container of any arithmetic type.
 template <class T>

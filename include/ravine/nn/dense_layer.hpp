@@ -37,8 +37,8 @@ inline double forward_flops(std::span<const DenseLayer> layers) {
 
 /// The layer's part of a weight or gradient vector, as outputs x (inputs + 1).
 template <class Entry>
-requires Real<std::remove_const_t<Entry>> Panel<Entry> weights_of(const DenseLayer& layer,
-                                                                  Entry* flat) {
+  requires Real<std::remove_const_t<Entry>>
+Panel<Entry> weights_of(const DenseLayer& layer, Entry* flat) {
   return {flat + layer.offset, layer.outputs, layer.inputs + 1, layer.outputs};
 }
 

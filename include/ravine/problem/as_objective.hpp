@@ -22,16 +22,16 @@ concept TakesBounds = requires(Problem& f, const X& x, X& g, const Context& cont
 
 /// A problem whose derivatives may be differences, and so be right to half their digits only.
 template <class Problem, class X>
-concept MayBeDifferenced = TakesBounds<Problem, X> ||
+concept MayBeDifferenced =
+    TakesBounds<Problem, X> ||
     requires(Problem& problem, const X& x, Vector<typename X::Scalar>& r,
-             Matrix<typename X::Scalar>& jacobian, BoundsView<typename X::Scalar> bounds) {
-  problem.linearize(x, r, jacobian, bounds);
-};
+             Matrix<typename X::Scalar>& jacobian,
+             BoundsView<typename X::Scalar> bounds) { problem.linearize(x, r, jacobian, bounds); };
 
 /// Anything that has a cost and a gradient: an objective, or a least-squares problem.
 template <class Problem, class X>
 concept SmoothProblem = Objective<Problem, X> || RowBlockProblem<Problem, X> ||
-    DenseProblem<Problem, X> || NormalEquationProblem<Problem, X>;
+                        DenseProblem<Problem, X> || NormalEquationProblem<Problem, X>;
 
 namespace detail {
 
@@ -85,7 +85,9 @@ struct DenseObjective {
     return add_gradient(rows.r, rows.jacobian, g.setZero());
   }
 
-  [[nodiscard]] Scalar cost(const X& x) const requires TellsIfDifferenced<Problem> {
+  [[nodiscard]] Scalar cost(const X& x) const
+    requires TellsIfDifferenced<Problem>
+  {
     residuals(problem, x, rows.r);
     return rows.r.squaredNorm() / 2;
   }

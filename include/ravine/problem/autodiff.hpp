@@ -15,7 +15,7 @@ namespace ravine {
 /// A point small enough for all its derivatives, and J'J, to live in registers and on the stack.
 template <class X>
 concept SmallPoint =
-    Point<X> && X::RowsAtCompileTime != Eigen::Dynamic&& X::RowsAtCompileTime <= 16;
+    Point<X> && X::RowsAtCompileTime != Eigen::Dynamic && X::RowsAtCompileTime <= 16;
 
 namespace detail {
 
@@ -35,9 +35,8 @@ void seed(const X& x, Index first, Duals& duals) {
 
 /// How many derivatives one pass over a model takes.
 template <Point X>
-inline constexpr int derivatives_per_pass = SmallPoint<X>
-                                                ? int{X::RowsAtCompileTime}
-                                                : std::max(8, Pack<typename X::Scalar>::size);
+inline constexpr int derivatives_per_pass =
+    SmallPoint<X> ? int{X::RowsAtCompileTime} : std::max(8, Pack<typename X::Scalar>::size);
 
 /// Room for `count` values: on the stack if they are few, and otherwise in the workspace.
 template <std::default_initializable T>

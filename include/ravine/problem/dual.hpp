@@ -47,9 +47,9 @@ Number slope_by_base(Number a, Number b, Number power) {
 
 /// The dual number that a call with these two arguments works in.
 template <class A, class B>
-requires(DualNumber<A>&& std::convertible_to<B, A>) ||
-    (DualNumber<B> &&
-     std::convertible_to<A, B>)using CommonDual = std::conditional_t<DualNumber<A>, A, B>;
+  requires(DualNumber<A> && std::convertible_to<B, A>) ||
+              (DualNumber<B> && std::convertible_to<A, B>)
+using CommonDual = std::conditional_t<DualNumber<A>, A, B>;
 
 // Defines y = name(x) with the given slope. RAVINE_SINGULAR is for slopes that can be infinite
 // where the value is finite.
@@ -170,15 +170,17 @@ D hypot(const A& first, const B& second) {
 }
 
 template <Object A, Object B, Object C>
-requires DualNumber<A> || DualNumber<B> || DualNumber<C>
+  requires DualNumber<A> || DualNumber<B> || DualNumber<C>
 auto hypot(const A& x, const B& y, const C& z) {
   using std::hypot;
   return hypot(hypot(x, y), z);
 }
 
 template <Object A, Object B, Object C>
-requires DualNumber<A> || DualNumber<B> || DualNumber<C>
-auto fma(const A& a, const B& b, const C& c) { return a * b + c; }
+  requires DualNumber<A> || DualNumber<B> || DualNumber<C>
+auto fma(const A& a, const B& b, const C& c) {
+  return a * b + c;
+}
 
 template <Object A, Object B, DualNumber D = CommonDual<A, B>>
 D fmod(const A& dividend, const B& divisor) {

@@ -24,9 +24,8 @@ class FiniteDifference {
 
   template <Point X>
   void residuals(const X& x, Vector<typename X::Scalar>& r) const {
-    constexpr bool callable = std::invocable<Function&, const X&, decltype(r)> && !requires {
-      function_(x, {});
-    };
+    constexpr bool callable =
+        std::invocable<Function&, const X&, decltype(r)> && !requires { function_(x, {}); };
     static_assert(callable,
                   "ravine: finite_difference needs a function of "
                   "(const Eigen::VectorXd& p, Eigen::VectorXd& r)");

@@ -128,8 +128,8 @@ struct GradientCheck {
 
 /// Compares the objective's gradient at x with differences taken inside the bounds.
 template <Point X, Object Problem, Region Where = NoBounds>
-requires SmoothProblem<std::remove_reference_t<Problem>, X> GradientCheck
-check_gradient(Problem&& objective, const X& x, const Where& bounds = {}) {
+  requires SmoothProblem<std::remove_reference_t<Problem>, X>
+GradientCheck check_gradient(Problem&& objective, const X& x, const Where& bounds = {}) {
   using Scalar = typename X::Scalar;
   detail::require_inside(bounds, x);
   const BoundsView<Scalar> box = bounds;

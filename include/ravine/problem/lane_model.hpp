@@ -50,8 +50,10 @@ struct Concurrent {
   Model model;
 
   template <Object Parameters, Object Time>
-  requires std::invocable<const Model&, const Parameters&, const Time&>
-  auto operator()(const Parameters& p, const Time& t) const { return model(p, t); }
+    requires std::invocable<const Model&, const Parameters&, const Time&>
+  auto operator()(const Parameters& p, const Time& t) const {
+    return model(p, t);
+  }
 };
 
 /// Lets `curve` and `fit_many` use threads. A model that changes nothing outside itself is safe.
@@ -64,8 +66,8 @@ namespace detail {
 
 /// Calls the model with all the predictors if there are `Several`, and otherwise with the only one.
 template <bool Several, Object Model, Column Parameters, Lanewise Number>
-requires std::invocable<const Model&, const Parameters&,
-                        std::conditional_t<Several, Predictors<Number>, Number>>
+  requires std::invocable<const Model&, const Parameters&,
+                          std::conditional_t<Several, Predictors<Number>, Number>>
 auto call_model(const Model& model, const Parameters& p, const Predictors<Number>& t) {
   if constexpr (Several) {
     return typename Parameters::Scalar(model(p, t));

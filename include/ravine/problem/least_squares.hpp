@@ -52,8 +52,8 @@ concept CountsParameters = requires(const Problem& problem) {
 // An output that accepts `{}` is taken by value, so whatever is written to it would be lost.
 
 template <class Problem, class X>
-concept ResidualProblem = CountsResiduals<Problem> &&
-    requires(const Problem& problem, const X& x, Vector<typename X::Scalar>& r) {
+concept ResidualProblem = CountsResiduals<Problem> && requires(const Problem& problem, const X& x,
+                                                               Vector<typename X::Scalar>& r) {
   problem.residuals(x, r);
   requires !requires { problem.residuals(x, {}); };
 };
@@ -61,30 +61,32 @@ concept ResidualProblem = CountsResiduals<Problem> &&
 /// Gives all the residuals and the whole Jacobian at once.
 template <class Problem, class X>
 concept DenseProblem = ResidualProblem<Problem, X> &&
-    requires(const Problem& problem, const X& x, Vector<typename X::Scalar>& r,
-             Matrix<typename X::Scalar>& jacobian) {
-  problem.linearize(x, r, jacobian);
-  requires !requires { problem.linearize(x, {}, jacobian); };
-  requires !requires { problem.linearize(x, r, {}); };
-};
+                       requires(const Problem& problem, const X& x, Vector<typename X::Scalar>& r,
+                                Matrix<typename X::Scalar>& jacobian) {
+                         problem.linearize(x, r, jacobian);
+                         requires !requires { problem.linearize(x, {}, jacobian); };
+                         requires !requires { problem.linearize(x, r, {}); };
+                       };
 
 /// Gives the rows from `first` on, as many as r has, so that J is never held whole.
 template <class Problem, class X>
-concept RowBlockProblem = CountsResiduals<Problem> &&
+concept RowBlockProblem =
+    CountsResiduals<Problem> &&
     requires(const Problem& problem, const X& x, Index first, Vector<typename X::Scalar>& r,
              Matrix<typename X::Scalar>& jacobian) {
-  problem.residual_rows(x, first, r);
-  problem.linearize_rows(x, first, r, jacobian);
-};
+      problem.residual_rows(x, first, r);
+      problem.linearize_rows(x, first, r, jacobian);
+    };
 
 /// Forms J'J and J'r by itself.
 template <class Problem, class X>
-concept NormalEquationProblem = CountsResiduals<Problem> &&
+concept NormalEquationProblem =
+    CountsResiduals<Problem> &&
     requires(const Problem& problem, const X& x, const Context& context,
              NormalEquations<typename X::Scalar, X::RowsAtCompileTime>& out) {
-  { problem.cost(x, context) } -> std::convertible_to<typename X::Scalar>;
-  problem.normal_equations(x, Products::full, context, out);
-};
+      { problem.cost(x, context) } -> std::convertible_to<typename X::Scalar>;
+      problem.normal_equations(x, Products::full, context, out);
+    };
 
 /// `static constexpr bool thread_safe = true` promises that calls may overlap in time.
 template <class Problem>

@@ -36,7 +36,8 @@ concept CountsSamples = requires(const Problem& problem) {
 
 /// `batch(rows, x, g)` gives the mean loss over some of `sample_count()` rows.
 template <class Problem, class X>
-concept MiniBatchProblem = CountsSamples<Problem> &&
+concept MiniBatchProblem =
+    CountsSamples<Problem> &&
     (BatchTakesContext<Problem, X> ||
      requires(const Problem& problem, std::span<const Index> rows, const X& x, X& g) {
        { problem.batch(rows, x, g) } -> std::convertible_to<typename X::Scalar>;

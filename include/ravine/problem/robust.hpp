@@ -24,15 +24,27 @@ class ReshapedRows {
   ReshapedRows(Problem&& problem, Shape shape)
       : problem_(std::forward<Problem>(problem)), shape_(std::move(shape)) {}
 
-  [[nodiscard]] const Inner& without_loss() const requires Loss<Shape> { return problem_; }
-  [[nodiscard]] const Shape& loss() const requires Loss<Shape> { return shape_; }
+  [[nodiscard]] const Inner& without_loss() const
+    requires Loss<Shape>
+  {
+    return problem_;
+  }
+  [[nodiscard]] const Shape& loss() const
+    requires Loss<Shape>
+  {
+    return shape_;
+  }
 
   [[nodiscard]] Index residual_count() const { return problem_.residual_count(); }
-  [[nodiscard]] Index parameter_count() const requires CountsParameters<Inner> {
+  [[nodiscard]] Index parameter_count() const
+    requires CountsParameters<Inner>
+  {
     return problem_.parameter_count();
   }
 
-  [[nodiscard]] bool is_differenced() const requires TellsIfDifferenced<Inner> {
+  [[nodiscard]] bool is_differenced() const
+    requires TellsIfDifferenced<Inner>
+  {
     return problem_.is_differenced();
   }
 
@@ -46,14 +58,14 @@ class ReshapedRows {
   }
 
   template <Point X>
-  requires ResidualProblem<Inner, X>
+    requires ResidualProblem<Inner, X>
   void residuals(const X& x, Vector<typename X::Scalar>& r) const {
     detail::residuals(problem_, x, r);
     apply(0, r, r.leftCols(0));
   }
 
   template <Point X, Real Scalar = typename X::Scalar>
-  requires DenseProblem<Inner, X>
+    requires DenseProblem<Inner, X>
   void linearize(const X& x, Vector<Scalar>& r, Matrix<Scalar>& jacobian,
                  BoundsView<typename X::Scalar> bounds = {}) const {
     jacobian.setZero();  // A problem may write only the entries that are not zero.
@@ -62,14 +74,14 @@ class ReshapedRows {
   }
 
   template <Point X>
-  requires RowBlockProblem<Inner, X>
+    requires RowBlockProblem<Inner, X>
   void residual_rows(const X& x, Index first, Vector<typename X::Scalar>& r) const {
     problem_.residual_rows(x, first, r);
     apply(first, r, r.leftCols(0));
   }
 
   template <Point X, Real Scalar = typename X::Scalar>
-  requires RowBlockProblem<Inner, X>
+    requires RowBlockProblem<Inner, X>
   void linearize_rows(const X& x, Index first, Vector<Scalar>& r, Matrix<Scalar>& jacobian) const {
     problem_.linearize_rows(x, first, r, jacobian);
     apply(first, r, jacobian);
@@ -93,15 +105,14 @@ class ReshapedRows {
 };
 
 template <class T>
-concept IsCurve = requires(const T& problem) {
-  problem.predictor_count();
-};
+concept IsCurve = requires(const T& problem) { problem.predictor_count(); };
 
 }  // namespace detail
 
 /// The problem with the loss applied to each residual, after any weights.
 template <CountsResiduals Problem, Loss Kind>
-requires(!detail::IsCurve<Problem>) auto robust(Problem&& problem, Kind loss) {
+  requires(!detail::IsCurve<Problem>)
+auto robust(Problem&& problem, Kind loss) {
   detail::validate_loss(loss);
   return detail::ReshapedRows<Problem, Kind>(std::forward<Problem>(problem), loss);
 }

@@ -25,13 +25,13 @@ struct LineAllocator {
   explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
 
   T* allocate(std::size_t count) {
-    void* const start = ::operator new (count * sizeof(T), std::align_val_t{line_bytes});
+    void* const start = ::operator new(count * sizeof(T), std::align_val_t{line_bytes});
     ask_for_huge_pages(start, count * sizeof(T));
     return static_cast<T*>(start);
   }
 
   void deallocate(T* start, std::size_t /*count*/) {
-    ::operator delete (start, std::align_val_t{line_bytes});
+    ::operator delete(start, std::align_val_t{line_bytes});
   }
 
   /// Leaves a new entry unset, and so its page untouched.

@@ -27,7 +27,7 @@ concept TakesRuns =
 /// Writes `Rows` residuals from runs of parameters with the given sizes, in plain or dual numbers.
 template <class Function, class Scalar, int Rows, int... Sizes>
 concept BlockFunction = TakesRuns<Function, Scalar, Rows, Sizes...> &&
-    TakesRuns<Function, BlockDual<Scalar, (Sizes + ...)>, Rows, Sizes...>;
+                        TakesRuns<Function, BlockDual<Scalar, (Sizes + ...)>, Rows, Sizes...>;
 
 /// Where blocks write their plain residuals and, unless `jacobian` is null, their losses'
 /// curvatures and their rows of J.

@@ -25,9 +25,9 @@ concept FillsSparse = requires(const Problem& problem, const X& x, Vector<typena
 /// Gives all the residuals, and the Jacobian as an `Eigen::SparseMatrix` in either storage order.
 /// J arrives sized and without entries, and must get the same entries at every point.
 template <class Problem, class X>
-concept SparseProblem = ResidualProblem<Problem, X> &&
-    (detail::FillsSparse<Problem, X, Eigen::ColMajor> ||
-     detail::FillsSparse<Problem, X, Eigen::RowMajor>);
+concept SparseProblem =
+    ResidualProblem<Problem, X> && (detail::FillsSparse<Problem, X, Eigen::ColMajor> ||
+                                    detail::FillsSparse<Problem, X, Eigen::RowMajor>);
 
 namespace detail {
 

@@ -79,7 +79,7 @@ class ResidualBlocks {
   }
 
   template <Point X>
-  requires std::same_as<typename X::Scalar, Scalar>
+    requires std::same_as<typename X::Scalar, Scalar>
   auto linear_system(const X& /*x*/, const SystemSettings& settings) const {
     return detail::SparseSystem<X, Source>({*this, settings.context.threads}, settings);
   }

@@ -19,12 +19,14 @@ struct SparseJacobian {
   Kind loss;
 
   [[nodiscard]] Index residual_count() const { return problem.residual_count(); }
-  [[nodiscard]] Index parameter_count() const requires CountsParameters<Inner> {
+  [[nodiscard]] Index parameter_count() const
+    requires CountsParameters<Inner>
+  {
     return problem.parameter_count();
   }
 
   template <Point X>
-  requires SparseProblem<Inner, X>
+    requires SparseProblem<Inner, X>
   auto linear_system(const X& /*x*/, const SystemSettings& settings) const {
     using Source = detail::JacobianSource<X, Inner, Kind>;
     return detail::SparseSystem<X, Source>({problem, loss, settings.parameters}, settings);

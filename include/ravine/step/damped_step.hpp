@@ -155,7 +155,9 @@ class DampedStep {
   /// Geodesic acceleration (Transtrum and Sethna 2012), with the second derivative of r along the
   /// step taken from the trial itself. Moves the trial and returns true, unless the bend is too
   /// sharp.
-  bool accelerate() requires AcceleratedSystem<System, X> {
+  bool accelerate()
+    requires AcceleratedSystem<System, X>
+  {
     X& b = held_->spare;
     X& bend = held_->extra;
     system_.cross_gradient(trial(), b);

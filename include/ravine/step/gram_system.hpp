@@ -20,15 +20,13 @@ template <class Source, class X>
 concept FactorsRows =
     requires(const Source& source, const X& x, const Context& context,
              Matrix<typename X::Scalar, X::RowsAtCompileTime, X::RowsAtCompileTime>& triangle) {
-  source.factor_rows(x, context, triangle);
-};
+      source.factor_rows(x, context, triangle);
+    };
 
 /// A source that can give J(x)' r(trial).
 template <class Source, class X>
 concept CrossesGradients = requires(const Source& source, const X& x, const Context& context,
-                                    X& out) {
-  source.cross_gradient(x, x, context, out);
-};
+                                    X& out) { source.cross_gradient(x, x, context, out); };
 
 /// The bytes that a `GramSystem` needs for J'J and its factor.
 template <Real Scalar>
@@ -128,7 +126,9 @@ class GramSystem {
     }
   }
 
-  void cross_gradient(const X& trial, X& out) const requires CrossesGradients<Source, X> {
+  void cross_gradient(const X& trial, X& out) const
+    requires CrossesGradients<Source, X>
+  {
     source_.cross_gradient(held_->x, trial, context_, out);
   }
 

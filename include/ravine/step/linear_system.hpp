@@ -44,17 +44,16 @@ concept LinearSystem = requires(System& system, const X& in, X& out) {
 /// A system that allows geodesic acceleration. `cross_gradient(trial, out)` gives J' r(trial), for
 /// the point last passed to `cost`.
 template <class System, class X>
-concept AcceleratedSystem = LinearSystem<System, X> &&
-    requires(System& system, const X& in, X& out) {
-  system.cross_gradient(in, out);
-};
+concept AcceleratedSystem =
+    LinearSystem<System, X> &&
+    requires(System& system, const X& in, X& out) { system.cross_gradient(in, out); };
 
 /// A problem that brings its own linear system: `linear_system(x, settings)` returns one, or a
 /// `std::variant` of several. The system may refer to the problem and to the workspace.
 template <class Problem, class X>
-concept ChoosesSystem = requires(const Problem& problem, const X& x,
-                                 const SystemSettings& settings) {
-  problem.linear_system(x, settings);
-};
+concept ChoosesSystem =
+    requires(const Problem& problem, const X& x, const SystemSettings& settings) {
+      problem.linear_system(x, settings);
+    };
 
 }  // namespace ravine

@@ -48,9 +48,15 @@ class MatrixFreeSource {
     transpose_times(out);
   }
 
-  void prepare(const X& damping) requires Preconditions<Problem, X> { damping_ = &damping; }
+  void prepare(const X& damping)
+    requires Preconditions<Problem, X>
+  {
+    damping_ = &damping;
+  }
 
-  void precondition(const X& b, X& out) const requires Preconditions<Problem, X> {
+  void precondition(const X& b, X& out) const
+    requires Preconditions<Problem, X>
+  {
     problem_.precondition(x_, *damping_, b, out);
     require_unresized(out, b.size(), 1, "the preconditioned vector");
   }

@@ -10,8 +10,7 @@ namespace ravine::detail {
 template <class Problem, class X>
 concept SmallProblem =
     CheapDerivatives<Problem> && NormalEquationProblem<Problem, X> && FactorsRows<Problem, X> &&
-    CrossesGradients<Problem, X> && !UniformScale<Problem> &&
-    !Collective<Problem>;
+    CrossesGradients<Problem, X> && !UniformScale<Problem> && !Collective<Problem>;
 
 /// Refers to any `SmallProblem`, so that the loop is compiled once for each size of x and not once
 /// for each model. Its calls are never worth inlining anyway.

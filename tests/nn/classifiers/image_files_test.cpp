@@ -52,9 +52,8 @@ TEST_CASE("IDX files are read, and a truncated or foreign one is named") {
   check_complaint("bad is truncated", with_images(""));
   check_complaint("bad is compressed", with_images("\x1f\x8b\x08" + pixels));
   check_complaint("labels is not an IDX file of images", [&] { images::read_idx(labels, images); });
-  check_complaint("few has 1 labels", [&] {
-    images::read_idx(images, folder.file("few", header({0x801, 1}) + '\1'));
-  });
+  check_complaint("few has 1 labels",
+                  [&] { images::read_idx(images, folder.file("few", header({0x801, 1}) + '\1')); });
   check_complaint("none cannot be read", [&] { images::read_idx(images, folder.root / "none"); });
 }
 
@@ -65,9 +64,8 @@ TEST_CASE("CIFAR-10 batches are read, and a truncated or foreign one is named") 
   const images::LabelledImages read = images::read_cifar({good, good}, 2);
   CHECK(read.labels == std::vector<std::uint8_t>(4, 7));
   CHECK(read.pixels == std::vector<std::uint8_t>(4 * 3072, 'a'));
-  check_complaint("cut is truncated", [&] {
-    images::read_cifar({good, folder.file("cut", record)}, 2);
-  });
+  check_complaint("cut is truncated",
+                  [&] { images::read_cifar({good, folder.file("cut", record)}, 2); });
   check_complaint("text is not of this data set",
                   [&] { images::read_cifar({folder.file("text", std::string(3073, 'x'))}, 1); });
 }

@@ -114,10 +114,8 @@ TEST_CASE("A wrong gradient is never called converged, and costs nothing of the 
       {"one sign", spoilt([](const VectorXd&, VectorXd& g) { g[1] = -g[1]; }), valley_start},
       {"one entry missing", spoilt([](const VectorXd&, VectorXd& g) { g[0] = 0; }), valley_start},
       {"never filled", spoilt([](const VectorXd&, VectorXd& g) { g.setZero(); }), valley_start},
-      {"zero in the wrong place", spoilt([](const VectorXd& x, VectorXd& g) {
-         g = x - values({1, 1});
-       }),
-       valley_start},
+      {"zero in the wrong place",
+       spoilt([](const VectorXd& x, VectorXd& g) { g = x - values({1, 1}); }), valley_start},
       {"biased", spoilt([](const VectorXd&, VectorXd& g) { g[0] += 0.1; }), valley_start}};
   for (const SmoothCase& problem : problems) {
     for (int seed = 0; seed < 8; ++seed) {

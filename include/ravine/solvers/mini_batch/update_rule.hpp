@@ -33,14 +33,15 @@ struct BatchStep {
 /// projects onto the bounds, and says whether it is finite. `visit` lists all state for a
 /// checkpoint, and an optional static `settings(options)` names the options that shape that state.
 template <class Rule, class Scalar>
-concept UpdateRule = std::constructible_from<Rule, const typename Rule::Options&, Index> &&
+concept UpdateRule =
+    std::constructible_from<Rule, const typename Rule::Options&, Index> &&
     requires(Rule& rule, const typename Rule::Options& options, const BatchStep<Scalar>& step,
              Vector<Scalar>& next, Archive& archive) {
-  { Rule::name } -> std::convertible_to<std::string_view>;
-  options.validate();
-  { rule.advance(step, next) } -> std::same_as<bool>;
-  rule.visit(archive);
-};
+      { Rule::name } -> std::convertible_to<std::string_view>;
+      options.validate();
+      { rule.advance(step, next) } -> std::same_as<bool>;
+      rule.visit(archive);
+    };
 
 /// v - v is zero exactly for finite v, and unlike allFinite() its sum is vectorised.
 template <Object Value>
