@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(ravine VERSION 0.1.0 DESCRIPTION "Header-only optimisation on Eigen" LANGUAGES CXX)
 
 option(RAVINE_BUILD_EXAMPLES "Build the examples and the ravine program" OFF)

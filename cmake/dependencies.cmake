@@ -1,11 +1,11 @@
 # ravine_need(NAME) finds an installed package, or else fetches a pinned release.
 include(FetchContent)
 
-set(ravine_source_Eigen3 https://gitlab.com/libeigen/eigen.git 3.4.0)
-set(ravine_source_Catch2 https://github.com/catchorg/Catch2.git v3.5.4)
-set(ravine_source_benchmark https://github.com/google/benchmark.git v1.8.3)
-set(ravine_source_nlohmann_json https://github.com/nlohmann/json.git v3.11.3)
-set(ravine_source_CLI11 https://github.com/CLIUtils/CLI11.git v2.4.2)
+set(ravine_source_Eigen3 https://gitlab.com/libeigen/eigen.git 5.0.1)
+set(ravine_source_Catch2 https://github.com/catchorg/Catch2.git v3.16.0)
+set(ravine_source_benchmark https://github.com/google/benchmark.git v1.9.5)
+set(ravine_source_nlohmann_json https://github.com/nlohmann/json.git v3.12.0)
+set(ravine_source_CLI11 https://github.com/CLIUtils/CLI11.git v2.7.2)
 
 macro(ravine_fetch name)
   if(NOT RAVINE_FETCH)
@@ -15,7 +15,7 @@ macro(ravine_fetch name)
   list(GET ravine_source_${name} 1 ravine_tag)
   message(STATUS "${name} is not installed: fetching ${ravine_tag}")
   FetchContent_Declare(${name}
-    GIT_REPOSITORY ${ravine_repository} GIT_TAG ${ravine_tag} GIT_SHALLOW ON ${ARGN})
+    GIT_REPOSITORY ${ravine_repository} GIT_TAG ${ravine_tag} GIT_SHALLOW ON SYSTEM EXCLUDE_FROM_ALL ${ARGN})
   FetchContent_MakeAvailable(${name})
 endmacro()
 

@@ -2,10 +2,11 @@
 # For the set-up scripts to source. Where there is no apt, CMake fetches pinned copies of Eigen, Catch2
 # and Google Benchmark instead, and leaves out what needs any other missing library.
 
-build_packages=(g++ make cmake libeigen3-dev)
+# GCC 16 and CMake 4.4 are the user's own: Debian's are older.
+build_packages=(make libeigen3-dev)
 test_packages=(catch2 git python3 nlohmann-json3-dev libcli11-dev libcsv-dev libopenmpi-dev openmpi-bin
                libopenblas-dev)
-clang_packages=(clang libclang-rt-dev)
+clang_packages=(clang-22 libclang-rt-22-dev)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user)
 peer_packages=(libbenchmark-dev libceres-dev libgsl-dev libcminpack-dev liblbfgspp-dev liblbfgs-dev
                liblbfgsb-dev)

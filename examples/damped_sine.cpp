@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <exception>
+#include <print>
 #include <string>
 #include <vector>
 
@@ -56,14 +57,14 @@ Run gradient_descent(const ravine::Regression<>& problem, const Eigen::VectorXd&
 }
 
 void print_table(const DampedSine& data, const ravine::Mlp<>& net, const std::vector<Run>& runs) {
-  std::printf("y = sin(2x) exp(-0.2x) + noise of %g, fitted by a 1-8-1 network\n\n",
-              DampedSine::noise);
-  std::printf("%-20s %6s %8s %14s %16s %14s\n", "method", "steps", "ms", "training RMSE",
-              "validation RMSE", "validation R2");
+  std::println("y = sin(2x) exp(-0.2x) + noise of {}, fitted by a 1-8-1 network\n",
+               DampedSine::noise);
+  std::println("{:20} {:>6} {:>8} {:>14} {:>16} {:>14}", "method", "steps", "ms", "training RMSE",
+               "validation RMSE", "validation R2");
   for (const Run& run : runs) {
     const Eigen::VectorXd fit = data.predict(net, run.weights, data.x);
-    std::printf(
-        "%-20s %6zu %8.2f %14.4f %16.4f %14.4f\n", run.name, run.losses.size(),
+    std::println(
+        "{:20} {:6} {:8.2f} {:14.4f} {:16.4f} {:14.4f}", run.name, run.losses.size(),
         std::chrono::duration<double, std::milli>(run.time).count(),
         ravine::rmse(fit.head(DampedSine::training), data.y.head(DampedSine::training)),
         data.validation_rmse(net, run.weights),
@@ -105,8 +106,8 @@ int main(int argc, char** argv) try {
                               gradient_descent(problem, start)};
   print_table(data, net, runs);
   draw(data, net, runs).save(path);
-  std::printf("\nThe picture is in %s\n", path.c_str());
+  std::println("\nThe picture is in {}", path);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::println(stderr, "{}", error.what());
   return 1;
 }

@@ -8,7 +8,8 @@
 #include <chrono>
 #include <exception>
 #include <iostream>
-#include <numeric>
+#include <print>
+#include <ranges>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -34,10 +35,9 @@ MatrixXd shuffled_numbers(tabular::Table& table, std::size_t target) {
     const std::vector<double> values = tabular::take_numbers(table, j).values;
     all.col(static_cast<Index>(place)) = Eigen::VectorXd::Map(values.data(), all.rows());
   }
-  std::vector<Index> rows(all.rows());
-  std::iota(rows.begin(), rows.end(), 0);
+  auto rows = std::views::iota(Index{0}, all.rows()) | std::ranges::to<std::vector>();
   if (const auto count = std::erase_if(rows, [&](Index i) { return all.row(i).hasNaN(); })) {
-    std::cout << "Left out " << count << " rows with missing cells.\n";
+    std::println("Left out {} rows with missing cells.", count);
   }
   if (rows.size() < 10 || all.cols() < 2) {
     throw std::runtime_error("the table needs at least 10 complete rows, and 2 columns");
@@ -74,7 +74,7 @@ void fit(const MatrixXd& data, Index hidden) {
   ravine::LevenbergMarquardtOptions options;
   options.max_iterations = 100;
 
-  std::cout << "Training " << inputs << '-' << hidden << "-1 on " << training.rows() << " rows\n";
+  std::println("Training {}-{}-1 on {} rows", inputs, hidden, training.rows());
   const auto began = std::chrono::steady_clock::now();
   const auto result = ravine::LevenbergMarquardt(options).minimize(
       problem, weights, ravine::ProgressPrinter(std::cout, 20));
@@ -84,8 +84,8 @@ void fit(const MatrixXd& data, Index hidden) {
   const auto score = [&](std::string_view name, const MatrixXd& rows) {
     const MatrixXd predicted =
         y_scaling.invert(net.predict(weights, x_scaling.apply(rows.leftCols(inputs))));
-    std::cout << name << ": RMSE " << ravine::rmse(predicted, rows.rightCols(1)) << ", R2 "
-              << std::to_string(ravine::r_squared(predicted, rows.rightCols(1))) << '\n';
+    std::println("{}: RMSE {:.6g}, R2 {:.6f}", name, ravine::rmse(predicted, rows.rightCols(1)),
+                 ravine::r_squared(predicted, rows.rightCols(1)));
   };
   score("training", training);
   score("held out", held_out);

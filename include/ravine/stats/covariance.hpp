@@ -63,8 +63,9 @@ Covariance<Scalar> covariance_at(const Problem& problem, const X& x,
   const Index n = x.size();
   Workspace workspace;
   const Context context{workspace, 1};
-  const auto& source = row_source<X>(
-      problem, bounds, {.context = context, .parameters = n, .memory_limit = infinity<double>});
+  const SystemSettings settings{
+      .context = context, .parameters = n, .memory_limit = infinity<double>};
+  const auto& source = row_source<X>(problem, bounds, settings);
   NormalEquations<Scalar, X::RowsAtCompileTime> sums;
   sums.set_zero(n);
   source.normal_equations(x, Products::full, context, sums);

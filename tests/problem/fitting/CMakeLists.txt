@@ -1,2 +1,1 @@
 ravine_tests(fitting)
-target_compile_definitions(test_fitting PRIVATE EIGEN_RUNTIME_NO_MALLOC)

@@ -1,2 +1,1 @@
 ravine_tests(lbfgs)
-target_compile_definitions(test_lbfgs PRIVATE EIGEN_RUNTIME_NO_MALLOC)

@@ -1,5 +1,5 @@
 # A project outside the checkout. It gets Ravine from RAVINE_URL if that is set, and else as a package.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
 include(CTest)  # Turns on its own BUILD_TESTING, which must not reach Ravine's tests.
 
