@@ -90,6 +90,11 @@ inline constexpr Index unlimited = std::numeric_limits<Index>::max();
 
 namespace detail {
 
+/// For a `static_assert` that names the remedy. A bare concept would bury that message under the
+/// compiler's own account of it.
+template <bool Condition>
+inline constexpr bool holds = Condition;
+
 /// The number of blocks of `size` that cover `count` items.
 constexpr Index block_count(Index count, Index size) { return (count + size - 1) / size; }
 

@@ -180,7 +180,7 @@ class AutoDiff {
 
   template <Column Parameters, Column Residuals>
   RAVINE_FLATTEN EIGEN_DONT_INLINE void evaluate(const Parameters& p, Residuals& r) const {
-    static_assert(std::invocable<const Function&, const Parameters&, Residuals&>,
+    static_assert(detail::holds<std::invocable<const Function&, const Parameters&, Residuals&>>,
                   "ravine: autodiff needs a function of (const auto& p, auto& r); for one that "
                   "takes Eigen::VectorXd, use ravine::finite_difference");
     if constexpr (std::invocable<const Function&, const Parameters&, Residuals&>) {

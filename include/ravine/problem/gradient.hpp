@@ -55,7 +55,7 @@ class DualGradient {
  private:
   template <DualNumber D, Column Duals>
   RAVINE_FLATTEN EIGEN_DONT_INLINE D evaluate(const Duals& p) const {
-    static_assert(std::invocable<const Function&, const Duals&>,
+    static_assert(detail::holds<std::invocable<const Function&, const Duals&>>,
                   "ravine: autodiff needs a function of (const auto& x); for one that takes "
                   "Eigen::VectorXd, use ravine::finite_difference");
     if constexpr (std::invocable<const Function&, const Duals&>) {

@@ -35,14 +35,14 @@ class LevenbergMarquardt : public detail::Minimizer<LevenbergMarquardt<Scalar>, 
   template <Object Problem, Point X, Region Where, Callback<Scalar> Observer>
   Result<Scalar> run(const Problem& problem, X& x, const Where& bounds, Observer& callback) {
     if constexpr (!CountsResiduals<Problem>) {
-      static_assert(CountsResiduals<Problem>,
+      static_assert(detail::holds<CountsResiduals<Problem>>,
                     "ravine: the problem needs `Eigen::Index residual_count() const`");
       return {};
     } else if constexpr (!detail::HasSystem<Problem, X>) {
-      static_assert(ResidualProblem<Problem, X>,
+      static_assert(detail::holds<ResidualProblem<Problem, X>>,
                     "ravine: the problem needs `void residuals(const Eigen::VectorXd& x, "
                     "Eigen::VectorXd& r) const`");
-      static_assert(!ResidualProblem<Problem, X>,
+      static_assert(detail::holds<!ResidualProblem<Problem, X>>,
                     "ravine: the problem needs `void linearize(const Eigen::VectorXd& x, "
                     "Eigen::VectorXd& r, Eigen::MatrixXd& J) const`; or use ravine::autodiff, or "
                     "ravine::sparse for a sparse J");

@@ -54,7 +54,7 @@ class QuasiNewton : public Minimizer<QuasiNewton<Solver, Scalar, Model, Search>,
                             callback);
     } else {
       static_assert(
-          SmoothProblem<Problem, X>,
+          holds<SmoothProblem<Problem, X>>,
           "ravine: the objective needs `double operator()(const Eigen::VectorXd& x, "
           "Eigen::VectorXd& g)`, which fills g and returns the cost; or wrap a function of "
           "x alone in ravine::autodiff or ravine::finite_difference");

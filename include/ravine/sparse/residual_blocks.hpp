@@ -46,7 +46,7 @@ class ResidualBlocks {
                   "first_k), with positive sizes and one index into x for each");
     if constexpr (shaped) {
       using Batch = detail::TypedBatch<Scalar, Function, Kind, Rows, Sizes...>;
-      static_assert(detail::BlockFunction<Function, Scalar, Rows, Sizes...>,
+      static_assert(detail::holds<detail::BlockFunction<Function, Scalar, Rows, Sizes...>>,
                     "ravine: a block needs a const function of (const auto& run_1, ..., "
                     "const auto& run_k, auto& r), with one run for each size");
       if constexpr (detail::BlockFunction<Function, Scalar, Rows, Sizes...>) {

@@ -34,7 +34,7 @@ struct SparseJacobian {
 
   template <Point X>
   detail::NoSystem<X> linear_system(const X& /*x*/, const SystemSettings& /*settings*/) const {
-    static_assert(SparseProblem<Inner, X>,
+    static_assert(detail::holds<SparseProblem<Inner, X>>,
                   "ravine: a sparse problem needs `void residuals(const Eigen::VectorXd& x, "
                   "Eigen::VectorXd& r) const` and `void linearize(const Eigen::VectorXd& x, "
                   "Eigen::VectorXd& r, Eigen::SparseMatrix<double>& J) const`");

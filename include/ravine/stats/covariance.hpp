@@ -98,7 +98,7 @@ template <CountsResiduals Problem, Column X, Region Where>
 Covariance<typename X::Scalar> covariance(const Problem& problem, const X& x, const Where& bounds,
                                           Sigma sigma = Sigma::estimated) {
   using Plain = Vector<typename X::Scalar, X::RowsAtCompileTime>;
-  static_assert(DenseProblem<Problem, Plain> || RowBlockProblem<Problem, Plain>,
+  static_assert(detail::holds<(DenseProblem<Problem, Plain> || RowBlockProblem<Problem, Plain>)>,
                 "ravine: covariance needs the problem's `linearize` or `linearize_rows`");
   const Plain& point = x;
   detail::require(x.size() > 0, "x is empty; pass the fitted parameters");

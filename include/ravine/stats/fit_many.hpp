@@ -43,7 +43,7 @@ auto fit_many(const Model& model, const Times& times, const Values& values, cons
   using Scalar = typename Starts::Scalar;
   constexpr int size = Starts::RowsAtCompileTime;
   using X = Vector<Scalar, size>;
-  static_assert(SmallPoint<X>,
+  static_assert(detail::holds<SmallPoint<X>>,
                 "ravine: fit_many needs starts with 1 to 16 rows at compile time, such "
                 "as Eigen::Vector4d or Eigen::Matrix4Xd");
   using Lanes =

@@ -127,7 +127,9 @@ class Whitening {
       const Index j = qr.colsPermutation().indices()[k];
       if (k < rank_) {
         rows_.col(j).head(rank_) = leading.col(k) * scales_[j];
-        idle_.row(j) = -mixes.row(k);
+        for (Index later = 0; later < idle_.cols(); ++later) {
+          idle_(j, later) = -mixes(k, later);
+        }
       } else {
         idle_(j, k - rank_) = 1;
       }

@@ -53,9 +53,9 @@ class MiniBatchSolver : public Minimizer<MiniBatchSolver<Scalar, Rule>, Scalar> 
 
   template <Object Problem, Point X, Region Where, Callback<Scalar> Observer>
   Result<Scalar> run(const Problem& problem, X& x, const Where& region, Observer& callback) {
-    static_assert(CountsSamples<Problem>,
+    static_assert(holds<CountsSamples<Problem>>,
                   "ravine: a mini-batch problem needs `Eigen::Index sample_count() const`");
-    static_assert(!CountsSamples<Problem> || MiniBatchProblem<Problem, X>,
+    static_assert(holds<(!CountsSamples<Problem> || MiniBatchProblem<Problem, X>)>,
                   "ravine: a mini-batch problem needs `double batch(std::span<const Eigen::Index> "
                   "rows, const Eigen::VectorXd& x, Eigen::VectorXd& g) const`, in x's scalar");
     if constexpr (MiniBatchProblem<Problem, X>) {
