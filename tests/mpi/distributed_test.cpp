@@ -102,8 +102,7 @@ TEST_CASE("An ill-conditioned fit takes QR across the ranks") {
   VectorXd together = alone;
   const auto expected = LevenbergMarquardt().minimize(polynomial({0, row_count}), alone);
   const auto problem = mpi::distributed(world(), polynomial(uneven(GENERATE(-1, 0))));
-  // With damping, Cholesky may get by, as rounding has it.
-  const auto result = LevenbergMarquardt({.initial_damping = 0}).minimize(problem, together);
+  const auto result = LevenbergMarquardt().minimize(problem, together);
   CAPTURE(expected, result);
   CHECK(result.method == "QR");
   CHECK(result.cost == Approx(expected.cost).epsilon(1e-4));

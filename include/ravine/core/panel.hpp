@@ -19,9 +19,9 @@ struct Panel {
   Index columns = 0;
   Index stride = 0;  ///< From one column to the next.
 
-  operator Panel<const Scalar>() const
+  operator Panel<const Scalar>() const  // NOLINT(*-explicit-*)
     requires(!std::is_const_v<Entry>)
-  {  // NOLINT(*-explicit-*)
+  {
     return {data, rows, columns, stride};
   }
 

@@ -6,32 +6,22 @@
 
 #include <ravine/core/triangle.hpp>
 #include <ravine/mpi/collective_step.hpp>
-#include <ravine/step/choose_system.hpp>
+#include <ravine/step/gram_source.hpp>
+#include <ravine/step/gram_system.hpp>
 
 namespace ravine::detail {
 
-/// Presents the shards of all ranks to a `GramSystem` as one problem.
-template <Point X, HasGramSystem<X> Shard>
+/// Presents the shards of all ranks to a `GramSystem` as one problem. `Source` is a parameter,
+/// since Clang 22 took constraints on `decltype(Local::source)` to be alike for all shards.
+template <Point X, HasGramSystem<X> Shard,
+          Object Source = std::remove_cvref_t<GramSourceOf<X, Shard>>>
 class SummedSource {
   using Scalar = typename X::Scalar;
   static constexpr int size = X::RowsAtCompileTime;
 
-  static decltype(auto) source_of(const Shard& shard, BoundsView<Scalar> bounds,
-                                  const SystemSettings& settings) {
-    if constexpr (NormalEquationProblem<Shard, X>) {
-      return shard;
-    } else if constexpr (RowBlockProblem<Shard, X>) {
-      return RowBlockSource<X, Shard>(shard, settings);
-    } else {
-      return DenseSource<X, Shard>(shard, bounds, settings);
-    }
-  }
-
   struct Local {
-    decltype(source_of(std::declval<const Shard&>(), {},
-                       std::declval<const SystemSettings&>())) source;
+    GramSourceOf<X, Shard> source;
   };
-  using Source = std::remove_cvref_t<decltype(Local::source)>;
 
  public:
   static constexpr bool single_products = OffersSingleProducts<Source>;
@@ -43,7 +33,7 @@ class SummedSource {
       : group_(group), residuals_(residuals) {
     if (shard != nullptr) {
       validate_sizes(*shard, settings.parameters);
-      local_.emplace(Local{source_of(*shard, bounds, settings)});
+      local_.emplace(Local{gram_source<X>(*shard, bounds, settings)});
     }
   }
 

@@ -7,25 +7,11 @@
 #include <ravine/problem/differences.hpp>
 #include <ravine/problem/losses.hpp>
 #include <ravine/stats/spread.hpp>
-#include <ravine/step/dense_source.hpp>
+#include <ravine/step/gram_source.hpp>
 #include <ravine/step/gram_system.hpp>
-#include <ravine/step/row_block_source.hpp>
 
 namespace ravine {
 namespace detail {
-
-/// The quickest source of J'J that can also factor the rows of J.
-template <Point X, CountsResiduals Problem>
-decltype(auto) row_source(const Problem& problem, BoundsView<typename X::Scalar> bounds,
-                          const SystemSettings& settings) {
-  if constexpr (NormalEquationProblem<Problem, X> && FactorsRows<Problem, X>) {
-    return problem;
-  } else if constexpr (RowBlockProblem<Problem, X>) {
-    return RowBlockSource<X, Problem>(problem, settings);
-  } else {
-    return DenseSource<X, Problem>(problem, bounds, settings);
-  }
-}
 
 /// With psi the loss's pull on a residual, the variance is that of psi over the squared mean of
 /// psi' (Huber 1981, section 7.6).
@@ -65,7 +51,8 @@ Covariance<Scalar> covariance_at(const Problem& problem, const X& x,
   const Context context{workspace, 1};
   const SystemSettings settings{
       .context = context, .parameters = n, .memory_limit = infinity<double>};
-  const auto& source = row_source<X>(problem, bounds, settings);
+  constexpr bool own = NormalEquationProblem<Problem, X> && FactorsRows<Problem, X>;
+  const auto& source = gram_source<X, Problem, own>(problem, bounds, settings);
   NormalEquations<Scalar, X::RowsAtCompileTime> sums;
   sums.set_zero(n);
   source.normal_equations(x, Products::full, context, sums);

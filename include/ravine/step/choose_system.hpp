@@ -6,18 +6,13 @@
 #include <ravine/problem/matrix_free.hpp>
 #include <ravine/step/cg_system.hpp>
 #include <ravine/step/dense_dual_source.hpp>
-#include <ravine/step/dense_source.hpp>
 #include <ravine/step/dual_system.hpp>
+#include <ravine/step/gram_source.hpp>
 #include <ravine/step/gram_system.hpp>
 #include <ravine/step/linear_system.hpp>
 #include <ravine/step/matrix_free_source.hpp>
-#include <ravine/step/row_block_source.hpp>
 
 namespace ravine::detail {
-
-template <class Problem, class X>
-concept HasGramSystem =
-    NormalEquationProblem<Problem, X> || RowBlockProblem<Problem, X> || DenseProblem<Problem, X>;
 
 /// A vector of fixed size is too short to gain from the other two systems.
 template <class Problem, class X>
@@ -32,17 +27,11 @@ template <class Problem, class X>
 concept HasSystem =
     ChoosesSystem<Problem, X> || HasGramSystem<Problem, X> || HasCgSystem<Problem, X>;
 
-/// The system on J'J that uses the most of what the problem offers.
 template <Point X, HasGramSystem<X> Problem>
-auto gram_system(const Problem& problem, BoundsView<typename X::Scalar> bounds,
-                 const SystemSettings& settings) {
-  if constexpr (NormalEquationProblem<Problem, X>) {
-    return GramSystem<X, const Problem&>(problem, settings);
-  } else if constexpr (RowBlockProblem<Problem, X>) {
-    return GramSystem<X, RowBlockSource<X, Problem>>({problem, settings}, settings);
-  } else {
-    return GramSystem<X, DenseSource<X, Problem>>({problem, bounds, settings}, settings);
-  }
+GramSystem<X, GramSourceOf<X, Problem>> gram_system(const Problem& problem,
+                                                    BoundsView<typename X::Scalar> bounds,
+                                                    const SystemSettings& settings) {
+  return {gram_source<X>(problem, bounds, settings), settings};
 }
 
 template <Point X, HasGramSystem<X> Problem>
