@@ -11,12 +11,12 @@ else()
 endif()
 
 set(RAVINE_SKIPPED_TAGS "" CACHE STRING "Cases to leave out, such as ~[large]")
+option(RAVINE_JOINT_TESTS "Build the tests as one unit, which halves Clang's time and takes 8 GB" OFF)
 
-# ravine_tests(NAME) builds this folder's *_test.cpp files into test_NAME. They compile as one unit,
-# so that Eigen is parsed and instantiated once; each file keeps to a namespace of its own.
-function(ravine_tests name)
-  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-  ravine_program(test_${name} ${sources})
+# The files of a program compile as one unit, so that Eigen is instantiated once. Each file keeps to a
+# namespace of its own.
+function(ravine_test_program name)
+  ravine_program(test_${name})
   target_link_libraries(test_${name} PRIVATE ${ravine_test_main})
   set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_test(NAME ${name} COMMAND test_${name} "~[data]~[.]${RAVINE_SKIPPED_TAGS}")
@@ -26,4 +26,20 @@ function(ravine_tests name)
   endif()
 endfunction()
 
+# ravine_tests(NAME [DATA]) builds this folder's *_test.cpp files into the target that `tests` then names.
+function(ravine_tests name)
+  if(RAVINE_JOINT_TESTS)
+    set(name joint)
+  else()
+    ravine_test_program(${name} ${ARGN})
+  endif()
+  set(tests test_${name})
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  target_sources(${tests} PRIVATE ${sources})
+  return(PROPAGATE tests)
+endfunction()
+
+if(RAVINE_JOINT_TESTS)
+  ravine_test_program(joint DATA)
+endif()
 ravine_add_folders()

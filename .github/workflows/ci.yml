@@ -14,16 +14,19 @@ jobs:
           - examples/demo
           - .ci/run
           - .ci/portability newest
+          - .ci/portability oldest
           - .ci/portability blas
           - .ci/portability threads
           - .ci/portability aarch64
     runs-on: ubuntu-latest
-    container: debian:12
+    container: gcc:16
     steps:
-      - run: apt-get update && apt-get install -y git ca-certificates
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
         with:
+          environment-name: tools
+          create-args: cmake=4.4
           init-shell: none
+      - run: echo "$MAMBA_ROOT_PREFIX/envs/tools/bin" >>"$GITHUB_PATH"
       - run: git config --global --add safe.directory '*'
       - run: ${{ matrix.command }}

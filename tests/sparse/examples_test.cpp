@@ -90,7 +90,7 @@ TEST_CASE("A truncated, foreign or faulty file gets an error that names it and t
 
 // The costs below are those of Ceres 2.1 on its default tolerances.
 
-TEST_CASE("Bundle adjustment comes within 0.1% of Ceres's cost", "[data]") {
+TEST_CASE("Bundle adjustment comes within 0.1% of Ceres's cost", "[data][large]") {
   const auto folder = support::data_dir();
   if (!folder) {
     return;
@@ -107,7 +107,7 @@ TEST_CASE("Bundle adjustment comes within 0.1% of Ceres's cost", "[data]") {
   }
 }
 
-TEST_CASE("Pose graphs converge to no more than Ceres's cost", "[data]") {
+TEST_CASE("Pose graphs converge to no more than Ceres's cost", "[data][large]") {
   const auto folder = support::data_dir();
   if (!folder) {
     return;

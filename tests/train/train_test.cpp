@@ -266,7 +266,7 @@ TEST_CASE("bad input to train is refused") {
   CHECK_REFUSED("X holds nan at row 7, column 1", train(data.x, data.y));
 }
 
-TEST_CASE("the defaults do not overfit the wine table", "[data]") {
+TEST_CASE("the defaults do not overfit the wine table", "[data][large]") {
   if (const auto data = support::data_dir()) {
     const support::UciSplit split = support::uci_splits(*data / "uci/wine-quality-red").at(0);
     const auto error = [&](const std::vector<Index>& hidden) {
