@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <utility>
 
 #include <ravine/core/bounds.hpp>
@@ -19,17 +20,18 @@ class RunningGradient {
   using Scalar = typename X::Scalar;
 
  public:
-  /// If `sharp`, all differences are central.
+  /// If `sharp`, all differences are central, and search for their steps.
   RunningGradient(const Problem& problem, BoundsView<Scalar> bounds, bool sharp)
-      : problem_(problem), bounds_(bounds), sharp_(sharp) {}
+      : problem_(problem), bounds_(bounds), allowed_(sharp ? Kind::sharp : Kind::forward) {}
 
   Scalar operator()(const X& x, X& g) {
     const Scalar cost = this->cost(x);
     if (!std::isfinite(cost)) {
       g.setConstant(not_a_number<Scalar>);
     } else if (!forward_ || !take_forward(x, cost, g)) {
-      take_central(x, cost, g);
-      forward_ = !sharp_ && plan_forward(x, cost);
+      take_central(x, cost);
+      g = slopes_.row(0).transpose();
+      forward_ = allowed_ == Kind::forward && plan_forward(x, cost);
     }
     return cost;
   }
@@ -39,14 +41,19 @@ class RunningGradient {
     return value_[0];
   }
 
-  /// Ends the forward differences for good. True if there have been any.
+  /// Gives up the roughest kind of difference that has been taken, for good. False if all have been
+  /// sharp.
   bool sharpen() {
+    const Kind roughest = std::exchange(taken_, Kind::sharp);
+    allowed_ = roughest == Kind::forward ? Kind::planned : Kind::sharp;
     forward_ = false;
-    sharp_ = true;
-    return std::exchange(has_been_forward_, false);
+    return roughest != Kind::sharp;
   }
 
  private:
+  /// Central differences that search for their steps, central ones that do not, and forward ones.
+  enum class Kind { sharp, planned, forward };
+
   static constexpr double eps = epsilon<Scalar>;
   static constexpr double least_lead = 1000;  // Of the typical change over the noise.
 
@@ -83,30 +90,53 @@ class RunningGradient {
       squares += is_held(x, j) ? 0 : change / level * (change / level);
     }
     forward_ = stands_out(squares, x.size());
-    has_been_forward_ = has_been_forward_ || forward_;
+    taken_ = forward_ ? Kind::forward : taken_;
     return forward_;
   }
 
-  void take_central(const X& x, Scalar cost, X& g) {
+  void take_central(const X& x, Scalar cost) {
     auto f = [this](const X& at, Vector<Scalar>& values) { problem_.residuals(at, values); };
     value_[0] = cost;
+    central_.stencil().centre(x, value_, bounds_);
+    if (allowed_ != Kind::sharp && central_.has_readings() &&
+        planned_steps_serve(f, noise(x, cost))) {
+      taken_ = std::max(taken_, Kind::planned);
+      return;
+    }
     slopes_.setZero(1, x.size());
     central_.forget();
-    central_.stencil().centre(x, value_, bounds_);
     central_.fill(f, slopes_);
-    g = slopes_.row(0).transpose();
+    const double level = noise(x, cost);
+    lengths_ = Eigen::VectorXd::NullaryExpr(x.size(), [&](Index j) {
+      return central_.reading(j).step / std::sqrt(std::max(central_.reading(j).bend, 4 * level));
+    });
   }
 
-  /// After central differences: sizes the forward steps, and says whether they will do.
+  /// As the slopes fade, a search for steps finds nothing better and takes most of the calls. The
+  /// known curvatures give steps that stand out from the noise, unless they have changed much.
+  template <std::invocable<const X&, Vector<Scalar>&> Function>
+  bool planned_steps_serve(Function& f, double level) {
+    const double bend = 1e5 * level;
+    Stencil<X>& stencil = central_.stencil();
+    for (Index j = 0; j < slopes_.cols(); ++j) {
+      if (!stencil.is_fixed(j)) {
+        const StepReading now = stencil.differentiate(f, j, lengths_[j] * std::sqrt(bend));
+        if (!(now.change + now.bend > bend / 100 && now.bend < 100 * bend)) {
+          return false;
+        }
+        slopes_(0, j) = stencil.column()[0];
+      }
+    }
+    return true;
+  }
+
+  /// After central differences: whether forward ones will do.
   bool plan_forward(const X& x, Scalar cost) {
     const double level = noise(x, cost);
     double squares = 0;
     double largest = 0;
     Index strongest = 0;
-    lengths_.resize(x.size());
     for (Index j = 0; j < x.size(); ++j) {
-      const StepReading& reading = central_.reading(j);
-      lengths_[j] = reading.step / std::sqrt(std::max(reading.bend, 4 * level));
       const double effect = is_held(x, j) ? 0 : std::abs(slopes_(0, j) * lengths_[j]);
       squares += 4 * effect / level * effect;
       strongest = effect > largest ? j : strongest;
@@ -134,8 +164,8 @@ class RunningGradient {
   Eigen::VectorXd lengths_;  // 1 / sqrt(c)
   X point_;
   bool forward_ = false;
-  bool has_been_forward_ = false;
-  bool sharp_;
+  Kind taken_ = Kind::sharp;  // The roughest since the last sharpening.
+  Kind allowed_;
 };
 
 }  // namespace ravine::detail
