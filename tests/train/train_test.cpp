@@ -31,7 +31,7 @@ struct Wave {
   }
 };
 
-TEST_CASE("train copes with raw units") {
+TEST_CASE("train copes with raw units", "[large]") {
   const VectorXd i = VectorXd::LinSpaced(100, 0, 99);
   const VectorXd x = 1000 + 10 * i.array();
   const VectorXd y = 1e-4 * (i.array() / 16).sin();

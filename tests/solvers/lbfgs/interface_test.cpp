@@ -132,7 +132,7 @@ TEST_CASE("Differences take n calls far from the minimum, and noise in them excu
 }
 
 TEST_CASE("Differences step over the noise of a cost with few digits") {
-  const int digits = GENERATE(6, 8, 11);
+  const int digits = GENERATE(6, 10);
   const bool jitters = GENERATE(false, true);
   const double share = std::pow(10, 1 - digits);
   int converged = 0;

@@ -88,7 +88,7 @@ TEST_CASE("paper() takes the steps of its formulas, written out with dense matri
   CHECK(support::relative_error(actual, x) < 1e-8);
 }
 
-TEST_CASE("small batches reach the minimum, whatever the unit of the variables") {
+TEST_CASE("small batches reach the minimum, whatever the unit of the variables", "[large]") {
   const double unit = GENERATE(1.0, 1e-9, 1e9);
   const Problem problem = batch_problems::rescaled(batch_problems::cosine_logistic(), 1, unit);
   VectorXd x = problem.start.array() + GENERATE(0.0, 1e-20);
@@ -153,7 +153,7 @@ TEST_CASE("with coupled variables, the minimum within bounds is found and none i
   CHECK(inside);
 }
 
-TEST_CASE("the shrinking of many variables does not move the minimum") {
+TEST_CASE("the shrinking of many variables does not move the minimum", "[large]") {
   constexpr Index size = 40'000;
   const Problem problem{64, VectorXd::Ones(size), [](auto, const VectorXd& x, VectorXd& g, auto&) {
                           g = x.array() - 7;

@@ -138,7 +138,7 @@ TEST_CASE("bounds are reported, and only a fixed parameter has no error") {
                 covariance(control(), x, ravine::Bounds{vector({5, 0}), vector({6, 1})}));
 }
 
-TEST_CASE("95% intervals and bands cover the truth in 95% of simulated fits") {
+TEST_CASE("95% intervals and bands cover the truth in 95% of simulated fits", "[large]") {
   const Eigen::ArrayXd t = grid(0, 0.25);
   const Eigen::ArrayXd sigmas = 0.02 + 0.01 * t;
   const Vector2d truth(3, 0.7);
