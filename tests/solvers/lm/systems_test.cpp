@@ -110,8 +110,11 @@ TEST_CASE("a quartic in calendar years converges to the cost of one in centred y
     raw.a.col(j) = support::grid(1990, 1).pow(j);
     centred.a.col(j) = support::grid(-1, 0.1).pow(j);
   }
-  CHECK((raw.a * solve(raw.dense(), 5) - raw.b).norm() ==
-        Approx((centred.a * centred.solution() - centred.b).norm()).epsilon(1e-6));
+  const VectorXd x = solve(raw.dense(), 5);
+  const double least = (centred.a * centred.solution() - centred.b).norm();
+  const double rounding = ravine::epsilon<double> * (raw.a * x.cwiseAbs()).norm();
+  CHECK(rounding < 1e-4 * least);
+  CHECK(std::abs((raw.a * x - raw.b).norm() - least) < rounding);
 }
 
 /// The least cost over all ways to hold each variable at -1, at 1, or not at all.
