@@ -62,7 +62,7 @@ AnyProblem differentiated(Eigen::Index rows, Function function) {
 }
 
 /// Whether the Hessian, from differences of the gradient, is positive definite at x, and Newton's
-/// step would gain next to nothing.
+/// step would be short and gain next to nothing.
 inline bool is_local_minimum(const AnyProblem& problem, const Eigen::VectorXd& x) {
   Eigen::VectorXd r(problem.rows);
   Eigen::MatrixXd jacobian(problem.rows, x.size());
@@ -77,8 +77,9 @@ inline bool is_local_minimum(const AnyProblem& problem, const Eigen::VectorXd& x
   }
   const Eigen::LLT<Eigen::MatrixXd> factor(hessian);
   const Eigen::VectorXd slope = gradient(x);
-  return factor.info() == Eigen::Success &&
-         slope.dot(factor.solve(slope)) <= 1e-8 * r.squaredNorm();
+  const Eigen::VectorXd step = factor.solve(slope);  // In an endless valley it stays long.
+  return factor.info() == Eigen::Success && slope.dot(step) <= 1e-8 * r.squaredNorm() &&
+         step.norm() <= 0.01 * x.norm();
 }
 
 inline Eigen::VectorXd vector(std::initializer_list<double> values) {

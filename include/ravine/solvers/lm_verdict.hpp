@@ -46,12 +46,14 @@ struct Verdict {
     bool sloping = decrement <= 4 * levels.noise &&
                    decrement > std::max({1e-6 * cost, levels.negligible, 4 * levels.attainable});
     bool running_off = false;
+    bool heading_on = false;  // Whether the step would move such a variable by more than its size.
     for (Index j = 0; j < x.size(); ++j) {
       if (!steps.is_held(j)) {
         dead += steps.scales().is_dead(j);
         faded += has_faded(j);
         sloping = sloping || (slopes(j) && !has_faded(j));
         running_off = running_off || has_run_far(j);
+        heading_on = heading_on || (has_run_far(j) && std::abs(steps.step()[j]) > std::abs(x[j]));
       }
     }
     bool plateau = dead == x.size();
@@ -62,7 +64,7 @@ struct Verdict {
       return Status::zero_jacobian;
     }
     const bool at_rest = (!sloping || drowns_in_noise(cost_of_trial)) && !descends(cost_of_trial);
-    if (running_off && (!at_rest || is_singular())) {
+    if (running_off && (!at_rest || heading_on || is_singular())) {
       return Status::unbounded;
     }
     // Where rounding is coarse, as in float, a singular J may hide a long valley whose slope is

@@ -1,3 +1,4 @@
+#include <ravine/core/random.hpp>
 #include <ravine/solvers/levenberg_marquardt.hpp>
 #include <ravine/stats/covariance.hpp>
 
@@ -25,6 +26,18 @@ TEST_CASE("the Moré-Garbow-Hillstrom problems are solved, and far starts never 
     }
   }
   CHECK(solved >= 92);
+}
+
+// The cost falls towards 0.2260 as x0 goes to minus infinity, until rounding hides the slope.
+TEST_CASE("Beale's endless valley is no minimum, wherever rounding ends the run") {
+  const auto problems = mgh_problems();
+  const auto beale = std::ranges::find(problems, "Beale", &MghProblem::name);
+  ravine::Random random;
+  for (int trial = 0; trial < 20; ++trial) {
+    Eigen::VectorXd x = vector({random.uniform(70, 130), random.uniform(70, 130)});
+    CHECK(LevenbergMarquardt{}.minimize<const AnyProblem&>(*beale, x).status ==
+          ravine::Status::unbounded);
+  }
 }
 
 TEST_CASE("all 54 NIST runs reach the certified values and errors", "[data]") {
