@@ -20,13 +20,25 @@ concept TakesBounds = requires(Problem& f, const X& x, X& g, const Context& cont
   { f(x, g, context, bounds) } -> std::convertible_to<typename X::Scalar>;
 };
 
-/// A problem whose derivatives may be differences, and so be right to half their digits only.
+namespace detail {
+
+template <Object Problem, Point X, Real Scalar = typename X::Scalar>
+constexpr bool may_be_differenced() {
+  if constexpr (requires { typename Problem::PassesBoundsTo; }) {
+    return may_be_differenced<typename Problem::PassesBoundsTo, X>();
+  } else {
+    return TakesBounds<Problem, X> ||
+           requires(Problem& problem, const X& x, Vector<Scalar>& r, Matrix<Scalar>& jacobian,
+                    BoundsView<Scalar> bounds) { problem.linearize(x, r, jacobian, bounds); };
+  }
+}
+
+}  // namespace detail
+
+/// A problem whose derivatives may be differences, and so be right to half their digits only. One
+/// that only passes the bounds on to another names that one as `PassesBoundsTo`.
 template <class Problem, class X>
-concept MayBeDifferenced =
-    TakesBounds<Problem, X> ||
-    requires(Problem& problem, const X& x, Vector<typename X::Scalar>& r,
-             Matrix<typename X::Scalar>& jacobian,
-             BoundsView<typename X::Scalar> bounds) { problem.linearize(x, r, jacobian, bounds); };
+concept MayBeDifferenced = detail::may_be_differenced<Problem, X>();
 
 /// Anything that has a cost and a gradient: an objective, or a least-squares problem.
 template <class Problem, class X>
@@ -184,6 +196,8 @@ class ObjectiveForms {
 template <CountsResiduals Problem>
 class SumOfSquares : public detail::ObjectiveForms<SumOfSquares<Problem>> {
  public:
+  using PassesBoundsTo = std::remove_cvref_t<Problem>;
+
   explicit SumOfSquares(Problem&& problem) : problem_(std::forward<Problem>(problem)) {}
 
   using detail::ObjectiveForms<SumOfSquares>::operator();

@@ -18,6 +18,7 @@ class ReshapedRows {
   using Inner = std::remove_cvref_t<Problem>;
 
  public:
+  using PassesBoundsTo = Inner;
   static constexpr bool thread_safe = ThreadSafe<Inner>;
   static constexpr bool uniform_scale = UniformScale<Inner>;
 

@@ -109,7 +109,7 @@ class NoiseAwareGradient {
       if (!std::isfinite(reading.change) || shortfall < 1.0 / 16) {
         steps_[j] = reading.step * (shortfall > 0 ? std::max(std::sqrt(shortfall), 0.03) : 0.1);
         has_shrunk = true;
-      } else if (shortfall > 4 && !has_shrunk && reading.step == steps_[j] &&
+      } else if (shortfall > 4 && !has_shrunk && reading.step >= steps_[j] &&
                  reading.step < furthest) {
         steps_[j] = reading.step * std::min(std::sqrt(shortfall), 10.0);
       } else {

@@ -81,4 +81,40 @@ Surroundings survey(Function change_at, double cost, double noise) {
   return found;
 }
 
+/// Surveys the variables that have faded: one by one, if they are few, and then all together.
+/// `shift(j, offset)` sets one entry of the point that `change()` evaluates. If a lower point is
+/// found, that is where it is left.
+template <std::predicate<Index> Faded, std::invocable<Index, double> Shift, std::invocable Change>
+EIGEN_DONT_INLINE Surroundings survey_faded(Index all, Faded has_faded, Shift shift, Change change,
+                                            double cost, double noise) {
+  constexpr Index most_probed_alone = 8;
+  Index faded = 0;
+  for (Index j = 0; j < all; ++j) {
+    faded += has_faded(j);
+  }
+  bool plateau = false;
+  for (Index chosen = faded <= most_probed_alone ? 0 : all; chosen <= all; ++chosen) {
+    if (chosen == all ? faded <= 1 : !has_faded(chosen)) {
+      continue;
+    }
+    const auto place = [&](double offset) {
+      for (Index j = 0; j < all; ++j) {
+        shift(j, (chosen == all || chosen == j) && has_faded(j) ? offset : 0);
+      }
+    };
+    const Surroundings found = survey(
+        [&](double offset) {
+          place(offset);
+          return change();
+        },
+        cost, noise);
+    if (found.lowest < 0) {
+      place(found.offset);
+      return found;
+    }
+    plateau = plateau || found.plateau;
+  }
+  return {plateau};
+}
+
 }  // namespace ravine::detail

@@ -146,11 +146,15 @@ class DescentLoop {
       descent_.finish(finding == Finding::minimum ? Status::converged : Status::zero_jacobian);
       return;
     }
-    watch_.end_review(cause, finding == Finding::moved);
+    watch_.end_review(cause, finding != Finding::unclear);
     if (watch_.gives_up()) {
       descent_.finish(descent_.met_minus_infinity() ? Status::unbounded : Status::stalled);
     }
-    memory_.scaling.start(v_.diagonal, finding == Finding::moved || memory_.scaling.in_use());
+    if (finding == Finding::leapt) {
+      start_diagonal();
+    } else {
+      memory_.scaling.start(v_.diagonal, finding == Finding::moved || memory_.scaling.in_use());
+    }
     forget(cause);
   }
 

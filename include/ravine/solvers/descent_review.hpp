@@ -6,6 +6,7 @@
 #include <ravine/search/diagonal_scaling.hpp>
 #include <ravine/search/probe_steps.hpp>
 #include <ravine/solvers/descent.hpp>
+#include <ravine/solvers/descent_plateau.hpp>
 
 namespace ravine::detail {
 
@@ -22,6 +23,7 @@ class DescentReview {
   enum class Finding {
     minimum,
     moved,  ///< To a lower point, with a better diagonal.
+    leapt,  ///< Off a plateau, to a place of which nothing is known.
     flat,   ///< The gradient is zero, here and all around.
     unclear,
   };
@@ -32,6 +34,7 @@ class DescentReview {
         path_(descent.path()),
         v_(path_.vectors()),
         steps_(path_, descent.result().evaluations),
+        plateau_(descent, steps_, budget),
         budget_(budget),
         lenient_(lenient) {}
 
@@ -69,7 +72,7 @@ class DescentReview {
       }
       unsettled = settle(probe, round);
       if (unsettled == 0) {
-        return Finding::minimum;
+        return plateau_.leave() ? Finding::leapt : Finding::minimum;
       }
       // Later rounds know the units better, and have weeded out what only noise kept unsettled.
       const double change = descent_.change(probe.estimate());
@@ -177,11 +180,16 @@ class DescentReview {
     return !smooth_;
   }
 
+  /// Whether variable i, which has at most this far to go, is as good as there. Only then can a
+  /// stiffer variable excuse its gain. One that started at zero has no size to tell by.
+  [[nodiscard]] bool is_placed(Index i, double distance) const {
+    return v_.origin[i] == 0 || !(std::abs(distance) > 1e-3 * steps_.size(i));
+  }
+
   /// Drops the variables that cannot gain the budget from the next probe, and counts the rest.
   Index settle(const Probe& probe, int round) {
     curved_ = curved_ || probe.curvature > 0;
     const bool informed = curved_ || (v_.gradient.array() != 0).any();
-    const double budget = lenient_ ? std::max(budget_, probe.blind) : budget_;
     // Over a step that is too short, noise in the gradient would pass for curvature.
     const double least_share = descent_.outstepped_noise() > 0 ? 0.03 : 1e-6;
     const double energy = std::max(probe.energy, least_share * budget_);
@@ -193,8 +201,11 @@ class DescentReview {
       const double slope = path_.reduced_gradient(i);
       const double own = steps_.step(i) * steps_.change_in(i);
       const bool minimal = steps_.is_shortest(i);
-      const bool local = minimal || std::abs(own) <= 1e4 * budget;
       const double ratio = slope / steps_.change_in(i);
+      const double budget = lenient_ && is_placed(i, ratio * energy / steps_.change_in(i))
+                                ? std::max(budget_, probe.blind)
+                                : budget_;
+      const bool local = minimal || std::abs(own) <= 1e4 * budget;
       const bool spent =
           slope == 0 ? own > 0 || (own == 0 && informed && (steps_.is_long(i) || round >= 4))
                      : ratio * energy * ratio <= 2 * (budget + (minimal ? std::abs(own) : 0));
@@ -206,6 +217,8 @@ class DescentReview {
       if (minimal && slope * v_.diagonal[i] * slope > budget_) {
         // A gain that rounding puts out of reach would drown the other variables' in the searches.
         set_diagonal(i, budget_ / slope / slope);
+      } else if (const double least = plateau_.least_diagonal(i, energy); least > v_.diagonal[i]) {
+        set_diagonal(i, least);
       }
     }
     return unsettled;
@@ -229,6 +242,7 @@ class DescentReview {
   DescentPath<Scalar>& path_;
   DescentVectors<Scalar>& v_;
   ProbeSteps<Scalar> steps_;
+  DescentPlateau<Scalar> plateau_;
   double budget_;
   bool lenient_;
   double most_stiffness_ = infinity<double>;

@@ -40,7 +40,7 @@ struct Verdict {
     if (cost <= levels.noise) {
       return underflows() ? Status::stalled : Status::converged;
     }
-    Index faded = 0;
+    bool faded = false;
     Index dead = 0;
     // The rounding levels are upper bounds. Where they would excuse much, the noise is measured.
     bool sloping = decrement <= 4 * levels.noise &&
@@ -50,17 +50,17 @@ struct Verdict {
     for (Index j = 0; j < x.size(); ++j) {
       if (!steps.is_held(j)) {
         dead += steps.scales().is_dead(j);
-        faded += has_faded(j);
+        faded = faded || has_faded(j);
         sloping = sloping || (slopes(j) && !has_faded(j));
         running_off = running_off || has_run_far(j);
         heading_on = heading_on || (has_run_far(j) && std::abs(steps.step()[j]) > std::abs(x[j]));
       }
     }
-    bool plateau = dead == x.size();
-    if (faded > 0 && finds_way_off(faded, cost_of_trial, plateau)) {
+    const Surroundings around = faded ? look_around(cost_of_trial) : Surroundings{};
+    if (around.lowest < 0) {
       return std::nullopt;
     }
-    if (plateau) {
+    if (around.plateau || dead == x.size()) {
       return Status::zero_jacobian;
     }
     const bool at_rest = (!sloping || drowns_in_noise(cost_of_trial)) && !descends(cost_of_trial);
@@ -76,7 +76,7 @@ struct Verdict {
   }
 
  private:
-  static constexpr Index most_probed_alone = 8;
+  static constexpr Index most_checked_alone = 32;
 
   /// Whether the cost is zero only because the squares of the residuals are too small to hold.
   [[nodiscard]] bool underflows() const {
@@ -123,33 +123,12 @@ struct Verdict {
             (slopes(j) || std::abs(steps.step()[j]) > 0.01 * extent[j]));
   }
 
-  /// Probes the faded variables one by one, if they are few, and then all together.
   template <std::invocable Evaluate>
-  EIGEN_DONT_INLINE bool finds_way_off(Index faded, Evaluate& cost_of_trial, bool& plateau) const {
-    const Index all = x.size();
-    for (Index chosen = faded <= most_probed_alone ? 0 : all; chosen <= all; ++chosen) {
-      if (chosen == all ? faded == 1 : !has_faded(chosen)) {
-        continue;
-      }
-      const auto place = [&](double offset) {
-        for (Index j = 0; j < all; ++j) {
-          const bool moves = (chosen == all || chosen == j) && has_faded(j);
-          steps.trial()[j] = moves ? bounds.clamp(j, probe(j, offset)) : x[j];
-        }
-      };
-      const Surroundings found = survey(
-          [&](double offset) {
-            place(offset);
-            return cost_of_trial() - cost;
-          },
-          cost, levels.noise);
-      if (found.lowest < 0) {
-        place(found.offset);
-        return true;
-      }
-      plateau = plateau || found.plateau;
-    }
-    return false;
+  Surroundings look_around(Evaluate& cost_of_trial) const {
+    return survey_faded(
+        x.size(), [&](Index j) { return has_faded(j); },
+        [&](Index j, double offset) { steps.trial()[j] = bounds.clamp(j, probe(j, offset)); },
+        [&] { return cost_of_trial() - cost; }, cost, levels.noise);
   }
 
   /// A variable at zero has no size of its own, so its past or else 1 stands in.
@@ -187,7 +166,7 @@ struct Verdict {
       const double fall = cost - std::min(along(0.5), along(-0.5));
       return fall > rise && fall > 10 * measure_noise([&](double at) { return along(2 * at); });
     };
-    for (Index j = 0; j < x.size() && x.size() <= 4 * most_probed_alone; ++j) {
+    for (Index j = 0; j < x.size() && x.size() <= most_checked_alone; ++j) {
       const auto along_variable = [&](double at) {
         const double move = 2 * at * std::sqrt(2 * rise / steps.scales().norms()[j]);
         steps.trial() = x;

@@ -217,6 +217,18 @@ TEST_CASE("A start where everything is flat is not called a minimum") {
   CHECK(solve({"", constant, valley_start}).result.status == Status::zero_jacobian);
 }
 
+TEST_CASE("A variable whose effect has faded is brought back") {
+  const SmoothFunction far_well = separable(
+      2, [](auto x, Index i) { return i == 0 ? (x - 1) * (x - 1) : 2 - exp(-(x - 3) * (x - 3)); });
+  const double start = GENERATE(11.0, 30.0, 900.0);  // The slope there is 1e-27, or zero.
+  for (int seed = 0; seed < 8; ++seed) {
+    const Outcome outcome = solve({"", far_well, values({5, start})}, Units(2, seed, 6));
+    CAPTURE(start, seed, outcome.result);
+    CHECK(outcome.result.converged());
+    CHECK((outcome.x - values({1, 3})).norm() < 1e-6);
+  }
+}
+
 TEST_CASE("A descent into a flat region has converged") {
   const SmoothFunction hinge =
       separable(3, [](auto x, Index) { return x.value() > 1 ? (x - 1) * (x - 1) : 0 * x; });

@@ -2,6 +2,7 @@
 
 #include <ravine/problem/curve.hpp>
 #include <ravine/problem/gradient.hpp>
+#include <ravine/problem/robust.hpp>
 #include <ravine/solvers/bfgs.hpp>
 
 #include "tests/solvers/lbfgs/cases.hpp"
@@ -155,6 +156,14 @@ TEST_CASE("Differences step over the noise of a cost with few digits") {
     converged += result.converged();
   }
   CHECK(converged >= 18);
+}
+
+TEST_CASE("A wrapper counts as differenced only if its problem is") {
+  const auto f = [](const auto& x, auto& r) { r[0] = x[0]; };
+  using Exact = decltype(as_objective(robust(autodiff(1, f), Huber{1})));
+  using Differenced = decltype(as_objective(robust(finite_difference(1, f), Huber{1})));
+  STATIC_REQUIRE(!MayBeDifferenced<Exact, VectorXd>);
+  STATIC_REQUIRE(MayBeDifferenced<Differenced, VectorXd>);
 }
 
 TEST_CASE("Differenced residuals that are computed in float lead to the fit") {

@@ -1,3 +1,4 @@
+#include <ravine/problem/gradient.hpp>
 #include <ravine/search/backtracking_search.hpp>
 #include <ravine/search/golden_section_search.hpp>
 #include <ravine/solvers/bfgs.hpp>
@@ -32,6 +33,38 @@ TEMPLATE_TEST_CASE("The More-Garbow-Hillstrom problems reach their published min
     CHECK((
         problem.is_solved(outcome.cost) ||
         (problem.name == "Trigonometric" && 2 * outcome.cost == Approx(2.79506e-5).epsilon(1e-5))));
+  }
+}
+
+support::MghProblem mgh_problem(const std::string& name) {
+  const auto problems = support::mgh_problems();
+  return *std::ranges::find(problems, name, &support::MghProblem::name);
+}
+
+TEST_CASE("A start that is 1e35 above the minimum does not excuse a slope") {
+  const support::MghProblem brown = mgh_problem("Brown almost-linear");
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    const VectorXd start = VectorXd::NullaryExpr(10, [&] { return random.uniform(30, 150); });
+    const Outcome outcome = solve({"", as_objective(brown), start});
+    CAPTURE(trial, outcome.result);
+    CHECK(outcome.result.converged());
+    CHECK(outcome.cost < 0.50001);  // The higher of its two minima is 1/2.
+  }
+}
+
+TEST_CASE("Differences that a steep slope has shortened grow again") {
+  const support::MghProblem powell = mgh_problem("Powell badly scaled");
+  VectorXd r(2);
+  const auto cost = [&](const VectorXd& x) {
+    powell.residuals(x, r);
+    return r.squaredNorm() / 2;
+  };
+  for (int k = 0; k < 10; ++k) {
+    VectorXd x = values({0, 9.5 + 0.1 * k});
+    const auto result = LBFGS().minimize(finite_difference(cost), x);
+    CAPTURE(k, result);
+    CHECK((result.cost < 1e-13 || !result.converged()));
   }
 }
 
