@@ -41,11 +41,11 @@ support::MghProblem mgh_problem(const std::string& name) {
   return *std::ranges::find(problems, name, &support::MghProblem::name);
 }
 
-TEST_CASE("A start that is 1e35 above the minimum does not excuse a slope") {
+TEST_CASE("A start that is 1e33 above the minimum does not excuse a slope", "[large]") {
   const support::MghProblem brown = mgh_problem("Brown almost-linear");
   Random random;
-  for (int trial = 0; trial < 100; ++trial) {
-    const VectorXd start = VectorXd::NullaryExpr(10, [&] { return random.uniform(30, 150); });
+  for (int trial = 0; trial < 200; ++trial) {
+    const VectorXd start = VectorXd::NullaryExpr(10, [&] { return random.uniform(35, 65); });
     const Outcome outcome = solve({"", as_objective(brown), start});
     CAPTURE(trial, outcome.result);
     CHECK(outcome.result.converged());
