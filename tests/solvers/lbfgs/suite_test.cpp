@@ -49,7 +49,7 @@ TEST_CASE("A start that is 1e33 above the minimum does not excuse a slope", "[la
     const Outcome outcome = solve({"", as_objective(brown), start});
     CAPTURE(trial, outcome.result);
     CHECK(outcome.result.converged());
-    CHECK(outcome.cost < 0.50001);  // The higher of its two minima is 1/2.
+    CHECK((brown.is_solved(outcome.cost) || support::is_local_minimum(brown, outcome.x)));
   }
 }
 
