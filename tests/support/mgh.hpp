@@ -363,4 +363,9 @@ inline std::vector<MghProblem> mgh_problems() {
   return all;
 }
 
+inline MghProblem mgh_problem(const std::string& name) {
+  const std::vector<MghProblem> all = mgh_problems();
+  return all.at(std::ranges::find(all, name, &MghProblem::name) - all.begin());
+}
+
 }  // namespace support

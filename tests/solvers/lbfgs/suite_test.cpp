@@ -36,13 +36,8 @@ TEMPLATE_TEST_CASE("The More-Garbow-Hillstrom problems reach their published min
   }
 }
 
-support::MghProblem mgh_problem(const std::string& name) {
-  const auto problems = support::mgh_problems();
-  return *std::ranges::find(problems, name, &support::MghProblem::name);
-}
-
 TEST_CASE("A start that is 1e33 above the minimum does not excuse a slope", "[large]") {
-  const support::MghProblem brown = mgh_problem("Brown almost-linear");
+  const support::MghProblem brown = support::mgh_problem("Brown almost-linear");
   Random random;
   for (int trial = 0; trial < 200; ++trial) {
     const VectorXd start = VectorXd::NullaryExpr(10, [&] { return random.uniform(35, 65); });
@@ -54,7 +49,7 @@ TEST_CASE("A start that is 1e33 above the minimum does not excuse a slope", "[la
 }
 
 TEST_CASE("Differences that a steep slope has shortened grow again") {
-  const support::MghProblem powell = mgh_problem("Powell badly scaled");
+  const support::MghProblem powell = support::mgh_problem("Powell badly scaled");
   VectorXd r(2);
   const auto cost = [&](const VectorXd& x) {
     powell.residuals(x, r);

@@ -30,12 +30,11 @@ TEST_CASE("the Moré-Garbow-Hillstrom problems are solved, and far starts never 
 
 // The cost falls towards 0.2260 as x0 goes to minus infinity, until rounding hides the slope.
 TEST_CASE("Beale's endless valley is no minimum, wherever rounding ends the run") {
-  const auto problems = mgh_problems();
-  const auto beale = std::ranges::find(problems, "Beale", &MghProblem::name);
+  const MghProblem beale = mgh_problem("Beale");
   ravine::Random random;
   for (int trial = 0; trial < 20; ++trial) {
     Eigen::VectorXd x = vector({random.uniform(70, 130), random.uniform(70, 130)});
-    CHECK(LevenbergMarquardt{}.minimize<const AnyProblem&>(*beale, x).status ==
+    CHECK(LevenbergMarquardt{}.minimize<const AnyProblem&>(beale, x).status ==
           ravine::Status::unbounded);
   }
 }
